@@ -66,6 +66,7 @@ def test_extra_columns_are_neither_inputs_nor_the_target():
     ("data", "options", "message"),
     [
         (table(x=[1.0, "about 2", 3.0], y=Y), {}, "'x' has 'about 2' in row 3"),
+        (table(x=["(2.3)", "(1)", 3.0], z=X, y=Y), {}, r"'x' has '\(2.3\)' in row 2"),
         (table(x=X, y=[1.0, 2.0, np.inf]), {}, "'y' is infinite in row 4"),
         (table(x=X, z=Y, y=["1 kg", "2 kg", "3 kg"]), {}, "'y' has '1 kg' in row 2"),
         (table(x=X, star=list("abc")), {"target": "star"}, "'star' has 'a' in row 2"),

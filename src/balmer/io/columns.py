@@ -10,6 +10,7 @@ import pandas as pd
 
 _IDENTIFIER = re.compile(r"(.*[ _.])?id|unnamed: \d+", re.I)
 _COUNTER = re.compile(r"#|index|idx|row([ _.]?(number|no))?|n[or]\.?", re.I)
+_DRESSED_NUMBER = re.compile(r"[^\w#]*\d+([.,]\d+)?\W*")
 _QUANTITY = re.compile(r"\W*\d")
 
 
@@ -112,7 +113,8 @@ def _default_target(table: pd.DataFrame, names: list[str]) -> str:
 def _why_unusable(column: pd.Series) -> str:
     if column.isna().all():
         return "it is empty"
-    if _is_text(column):
+    # A column of (2.3), 12% or <0.1 is a variable, so it is refused later and not left out.
+    if _is_text(column) and not all(map(_DRESSED_NUMBER.fullmatch, _words(column))):
         return f"it holds text, such as {_words(column).iloc[0][:30]!r}"
     return "it identifies the rows" if _is_identifier(column) else ""
 

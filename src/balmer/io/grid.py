@@ -16,7 +16,7 @@ HEAD_ROWS = 1000
 # A spreadsheet's error values, such as #N/A, start with # too.
 COMMENT = r"(?:#(?!N/A|[A-Z/0]+[!?])|%|//|```)"
 # Split at its decimal commas, the row 1,5 2,5 leaves a cell with two numbers in it.
-_GLUED = re.compile(r"(^|,)-?\d[-+\deE]*([ ;\t]+-?\d[-+\deE]*)+(,|$)")
+_GLUED = re.compile(r"(^|[, ])-?\d[-+\deE]*([ ;\t]+-?\d[-+\deE]*)+(,|$)")
 
 
 class Grid(NamedTuple):
