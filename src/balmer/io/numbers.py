@@ -6,7 +6,10 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-MISSING = re.compile(r"|n/?a|n\.a\.|<na>|nan|null|none|missing|[-–—.?]+|#n/a|#[a-z/0]+[!?]", re.I)
+# Na is sodium.
+MISSING = re.compile(
+    r"|(?-i:NA|na)|#?n/a|n\.a\.|<na>|nan|null|none|missing|[-–—.?]+|#[a-z/0]+[!?]", re.I
+)
 _NUMERIC = re.compile(r"[-+−]?([.,]?\d[\d.,'’\s]*([ed][-+−]?\d+)?|inf(inity)?)", re.I)
 
 # DuckDB's cast rounds correctly, but it would read the label 1_2 as 12.
@@ -16,8 +19,11 @@ CREATE MACRO ungrouped(cell) AS CASE
     WHEN regexp_full_match(cell, '[-+]?[1-9]\d{0,2}([,''’\pZ]\d{3})+(\.\d*)?')
     THEN regexp_replace(cell, '[,''’\pZ]', '', 'g')
     ELSE regexp_replace(cell, '[dD]([-+])', 'e\1') END;
-CREATE MACRO with_point(cell) AS CASE WHEN cell NOT NULL THEN coalesce(plain(cell), plain(
-    ungrouped(regexp_replace(replace(cell, '−', '-'), '^\pZ+|\pZ+$', '', 'g')))) END;
+CREATE MACRO with_point(cell) AS CASE WHEN cell NOT NULL THEN coalesce(plain(cell), CASE
+    -- Rule out most decimal commas before the slow patterns.
+    WHEN contains(cell, '.') OR NOT contains(cell, ',') OR rtrim(cell) LIKE '%,___'
+    THEN plain(ungrouped(regexp_replace(replace(cell, '−', '-'), '^\pZ+|\pZ+$', '', 'g')))
+    END) END;
 CREATE MACRO with_comma(cell) AS with_point(
     replace(replace(replace(cell, ',', chr(1)), '.', ','), chr(1), '.'));
 """
