@@ -1,0 +1,1 @@
+"""Measure balmer and its peers. Run each part as `python -m benchmarks.NAME`."""
