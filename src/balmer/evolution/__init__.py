@@ -1,0 +1,1 @@
+"""What both searches share: random numbers, selection, tree variation and the CMO."""

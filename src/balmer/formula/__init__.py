@@ -1,0 +1,1 @@
+"""What a formula is: operators, trees, text and SymPy. Knows nothing of search."""

@@ -1,0 +1,115 @@
+"""The one operator table. Evaluation, derivatives, parsing, printing and SymPy all read it.
+
+A rule is written once against a namespace `m` of elementary functions, and runs on NumPy arrays,
+on SymPy expressions and on the compiler's SIMD lanes. Outside its domain a rule gives NaN.
+"""
+
+import difflib
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+Rule = Callable[..., Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """`value` takes `(m, *operands)`. `slopes` takes `(m, value, *operands)`, one per operand."""
+
+    name: str
+    value: Rule
+    slopes: tuple[Rule, ...]
+    symbol: str | None = None
+    inverse: str | None = None
+
+    @property
+    def arity(self) -> int:
+        return len(self.slopes)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator_named, (self.name,)
+
+
+OPERATORS = (
+    Operator("add", lambda m, a, b: a + b, (lambda m, v, a, b: 1.0, lambda m, v, a, b: 1.0), "+"),
+    Operator("sub", lambda m, a, b: a - b, (lambda m, v, a, b: 1.0, lambda m, v, a, b: -1.0), "-"),
+    Operator("mul", lambda m, a, b: a * b, (lambda m, v, a, b: b, lambda m, v, a, b: a), "*"),
+    Operator(
+        "div", lambda m, a, b: a / b, (lambda m, v, a, b: 1 / b, lambda m, v, a, b: -v / b), "/"
+    ),
+    Operator(
+        "pow",
+        lambda m, a, b: m.pow(a, b),
+        (
+            lambda m, v, a, b: b * m.pow(a, b - 1),
+            lambda m, v, a, b: m.where(m.abs(a) > 0, v * m.log(m.abs(a)), 0.0),
+        ),
+        "**",
+    ),
+    Operator("neg", lambda m, a: -a, (lambda m, v, a: -1.0,)),
+    Operator("square", lambda m, a: a * a, (lambda m, v, a: 2 * a,)),
+    Operator("cube", lambda m, a: a * a * a, (lambda m, v, a: 3 * a * a,)),
+    Operator("sqrt", lambda m, a: m.sqrt(a), (lambda m, v, a: m.where(a > 0, 0.5 / v, 0.0),)),
+    Operator("exp", lambda m, a: m.exp(a), (lambda m, v, a: v,), inverse="log"),
+    Operator("log", lambda m, a: m.log(a), (lambda m, v, a: 1 / a,), inverse="exp"),
+    Operator("sin", lambda m, a: m.sin(a), (lambda m, v, a: m.cos(a),)),
+    Operator("cos", lambda m, a: m.cos(a), (lambda m, v, a: -m.sin(a),)),
+    Operator("tan", lambda m, a: m.tan(a), (lambda m, v, a: 1 + v * v,)),
+    Operator("tanh", lambda m, a: m.tanh(a), (lambda m, v, a: 1 - v * v,), inverse="atanh"),
+    Operator(
+        "asin", lambda m, a: m.asin(a), (lambda m, v, a: 1 / m.sqrt(1 - a * a),), inverse="sin"
+    ),
+    Operator(
+        "acos", lambda m, a: m.acos(a), (lambda m, v, a: -1 / m.sqrt(1 - a * a),), inverse="cos"
+    ),
+    Operator("atan", lambda m, a: m.atan(a), (lambda m, v, a: 1 / (1 + a * a),), inverse="tan"),
+    Operator("atanh", lambda m, a: m.atanh(a), (lambda m, v, a: 1 / (1 - a * a),), inverse="tanh"),
+    Operator("abs", lambda m, a: m.abs(a), (lambda m, v, a: m.copysign(1.0, a),)),
+    Operator(
+        "min",
+        lambda m, a, b: m.minimum(a, b),
+        (lambda m, v, a, b: m.where(a > b, 0.0, 1.0), lambda m, v, a, b: m.where(a > b, 1.0, 0.0)),
+    ),
+    Operator(
+        "max",
+        lambda m, a, b: m.maximum(a, b),
+        (lambda m, v, a, b: m.where(a < b, 0.0, 1.0), lambda m, v, a, b: m.where(a < b, 1.0, 0.0)),
+    ),
+    Operator(
+        "erf", lambda m, a: m.erf(a), (lambda m, v, a: 2 / math.sqrt(math.pi) * m.exp(-a * a),)
+    ),
+)
+
+OPCODES = {operator.name: code for code, operator in enumerate(OPERATORS)}
+
+_SPELLINGS = {
+    spelling: operator
+    for operator in OPERATORS
+    for spelling in (operator.name, operator.symbol)
+    if spelling
+}
+_SPELLINGS["^"] = _SPELLINGS["pow"]
+
+
+def operator_named(name: str) -> Operator:
+    """Look an operator up by its name or its sign, in any letter case."""
+    spelling = str(name).strip().lower()
+    if spelling in _SPELLINGS:
+        return _SPELLINGS[spelling]
+    close = difflib.get_close_matches(spelling, OPCODES, n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(OPCODES)}."
+    raise ValueError(f"Unknown operator {name!r}. {hint}")
+
+
+def operators_named(names: Iterable[str]) -> tuple[Operator, ...]:
+    """The distinct operators of a user's list, in the table's order."""
+    if isinstance(names, str):
+        raise ValueError(f"operators must be a list such as ['+', '*', 'exp'], not {names!r}.")
+    chosen = {operator_named(name) for name in names}
+    if not chosen:
+        raise ValueError("operators is empty: name at least one, or leave it out.")
+    return tuple(operator for operator in OPERATORS if operator in chosen)

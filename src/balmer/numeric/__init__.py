@@ -1,0 +1,1 @@
+"""Compiled arithmetic: SIMD functions, the tape of values and derivatives, the constant fitter."""

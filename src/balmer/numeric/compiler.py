@@ -1,0 +1,132 @@
+"""How kernels are compiled and cached. All of balmer's use of Numba's private parts is here.
+
+Numba normally optimises each function, and then again inside every caller up the call graph. A
+`@kernel` is only translated; the `@entry` that Python calls optimises its whole graph once.
+Signatures come from the annotations, so no function is compiled twice for a literal argument.
+"""
+
+import functools
+import hashlib
+import threading
+import typing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba import types
+from numba.core import codegen, compiler, event
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import infer_global, make_concrete_template
+from numba.extending import lower_builtin
+
+from balmer.numeric.structs import numba_type
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_CORE = ("formula/operators.py", "numeric/*.py", "evolution/*.py", "search/**/*.py")
+_preparing = threading.Lock()
+
+
+class _Unoptimised(codegen.JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def _signature(function: Callable[..., Any]) -> Any:
+    hints = typing.get_type_hints(function)
+    return numba_type(hints.pop("return"))(*map(numba_type, hints.values()))
+
+
+def kernel(function: F) -> F:
+    """A function for other compiled functions to call. It cannot allocate, and x/0 is inf."""
+    signature = _signature(function)
+
+    @functools.cache
+    def translated() -> Any:
+        flags = compiler.Flags()
+        flags.error_model = "numpy"
+        flags.nrt = False
+        flags.no_rewrites = flags.no_compile = True
+        flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        typer, target = cpu_target.typing_context, cpu_target.target_context
+        library = _Unoptimised(target.codegen(), function.__name__)
+        return compiler.compile_internal(
+            typer, target, library, function, signature.args, signature.return_type, flags, {}
+        )
+
+    template = make_concrete_template(function.__name__, function, [signature])
+    infer_global(function, types.Function(template))
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        context.add_linking_libs([translated().library])
+        return context.call_internal(builder, translated().fndesc, signature, arguments)
+
+    return function
+
+
+class Entry:
+    """A function for Python to call. It releases the GIL, and compiles on first use."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._compiled: Callable[..., Any] | None = None
+
+    def prepare(self) -> Callable[..., Any]:
+        """Load the machine code from the cache on disk, or compile it."""
+        with _preparing:
+            if self._compiled is None:
+                function = self._function
+                # Numba's cache notices edits to the function's own file only, but names its
+                # files after the function.
+                function.__qualname__ = f"{function.__name__}_{_core_digest()}"
+                jit = functools.partial(
+                    numba.njit, _signature(function), nogil=True, error_model="numpy", _nrt=False
+                )
+                self._compiled = jit(cache=_can_cache(function))(function)
+            return self._compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._compiled or self.prepare())(*arguments)
+
+
+entry = Entry
+
+
+def _can_cache(function: Callable[..., Any]) -> bool:
+    try:
+        numba.njit(cache=True)(function)
+    except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
+        return False
+    return True
+
+
+@functools.cache
+def _core_digest() -> str:
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
+    for pattern in _CORE:
+        for path in sorted(package.glob(pattern)):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+@contextmanager
+def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` once if anything inside the block misses the cache."""
+    once = functools.cache(notify)
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            once()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

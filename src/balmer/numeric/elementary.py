@@ -1,0 +1,161 @@
+"""Elementary functions on SIMD lanes, under NumPy's names: range reduction, then a Taylor series.
+
+They agree with the C library to a few units in the last place, with two exceptions: `exp` gives 0
+below -707, and sines give NaN beyond 2**48, where neighbouring floats lie 0.06 radians apart.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+from llvmlite import ir
+
+from balmer.numeric.lanes import REALS, WIDTH, WORDS, Lanes
+
+_PI = Fraction("3.141592653589793238462643383279502884197169399375105820974944")
+_LN2 = Fraction("0.693147180559945309417232121458176568075500134360255254120680")
+# Adding this rounds a float to an integer, and leaves that integer in the lowest bits.
+_ROUNDER = 1.5 * 2.0**52
+_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+
+
+def _words(value: int) -> ir.Value:
+    return WORDS([value] * WIDTH)
+
+
+def _series(x: Lanes, coefficients: Sequence[float]) -> Lanes:
+    """Even and odd powers run as two chains, which halves the wait for the result."""
+    square = x * x
+    even, odd = (_horner(square, coefficients[start::2]) for start in (0, 1))
+    return even + x * odd
+
+
+def _horner(x: Lanes, coefficients: Sequence[float]) -> Lanes:
+    total = x.like(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = total * x + coefficient
+    return total
+
+
+def _reduce(x: Lanes, multiples: Lanes, period: Fraction, parts: int) -> Lanes:
+    """x - multiples * period, with the period held to `parts` floats."""
+    for _ in range(parts):
+        x = multiples.call("fma", -float(period), x)
+        period -= Fraction(float(period))
+    return x
+
+
+def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
+    """`half` and `rest`, such that exp(x) = 2 * half * (1 + rest)."""
+    rounded = x.call("fma", float(1 / _LN2), _ROUNDER)
+    r = _reduce(x, rounded - _ROUNDER, _LN2, parts=2)
+    rest = r + r * r * _series(r, [1 / math.factorial(n) for n in range(2, 14)])
+    exponent = x.builder.add(rounded.bits(), _words(1022))
+    return x.from_bits(x.builder.shl(exponent, _words(52))), rest
+
+
+def exp(x: Lanes) -> Lanes:
+    half, rest = _exp_parts(x)
+    return where(x > 709.782712893384, math.inf, where(x < -707, 0.0, half * (2 + 2 * rest)))
+
+
+def log(x: Lanes) -> Lanes:
+    builder = x.builder
+    subnormal = x < 2.0**-1022
+    bits = where(subnormal, x * 2.0**54, x).bits()
+    exponent = builder.ashr(builder.sub(bits, _words(_ROOT_HALF_BITS)), _words(52))
+    mantissa = x.from_bits(builder.sub(bits, builder.shl(exponent, _words(52))))
+    narrow = builder.trunc(exponent, ir.VectorType(ir.IntType(32), WIDTH))
+    doublings = x.of(builder.sitofp(narrow, REALS)) - where(subnormal, 54.0, 0.0)
+    s = (mantissa - 1) / (mantissa + 1)
+    value = doublings * math.log(2) + s * _series(s * s, [2 / n for n in range(1, 21, 2)])
+    return where(x > 0, where(x < math.inf, value, x), where(x.equals(0), -math.inf, math.nan))
+
+
+def _sine(x: Lanes, half_turns: float) -> Lanes:
+    """sin(x + half_turns * π)"""
+    rounded = x.call("fma", float(1 / _PI), half_turns) + _ROUNDER
+    r = _reduce(x, rounded - _ROUNDER - half_turns, _PI, parts=3)
+    square = r * r
+    tail = _series(square, [(-1) ** n / math.factorial(2 * n + 1) for n in range(1, 11)])
+    sign = x.builder.shl(rounded.bits(), _words(63))
+    value = x.from_bits(x.builder.xor((r + r * square * tail).bits(), sign))
+    return where(abs(x) < 2.0**48, value, math.nan)
+
+
+def sin(x: Lanes) -> Lanes:
+    return _sine(x, 0.0)
+
+
+def cos(x: Lanes) -> Lanes:
+    return _sine(x, 0.5)
+
+
+def tan(x: Lanes) -> Lanes:
+    return sin(x) / cos(x)
+
+
+def tanh(x: Lanes) -> Lanes:
+    half, rest = _exp_parts(2 * abs(x))
+    growth = 2 * half * rest + (2 * half - 1)
+    return copysign(where(abs(x) > 20, 1.0, growth / (growth + 2)), x)
+
+
+def atan(x: Lanes) -> Lanes:
+    a = abs(x)
+    steep, middling = a > 1 + math.sqrt(2), a > math.sqrt(2) - 1
+    rise = where(steep, -1.0, where(middling, a - 1, a))
+    t = rise / where(steep, a, where(middling, a + 1, 1.0))
+    base = where(steep, math.pi / 2, where(middling, math.pi / 4, 0.0))
+    return copysign(base + t * _series(t * t, [(-1) ** n / (2 * n + 1) for n in range(20)]), x)
+
+
+def asin(x: Lanes) -> Lanes:
+    return atan(x / sqrt((1 - x) * (1 + x)))
+
+
+def acos(x: Lanes) -> Lanes:
+    return 2 * atan(sqrt((1 - x) / (1 + x)))
+
+
+def atanh(x: Lanes) -> Lanes:
+    u = 2 * abs(x) / (1 - abs(x))
+    ratio = 1 + u
+    # What was lost in rounding 1 + u comes back through the logarithm's slope.
+    lost = where(u < 1, (u - (ratio - 1)) / ratio, 0.0)
+    return copysign(0.5 * (log(ratio) + lost), x)
+
+
+def pow(a: Lanes, b: Lanes) -> Lanes:
+    magnitude = where(b.equals(0), 1.0, exp(b * log(abs(a))))
+    even, whole = (0.5 * b).call("floor").equals(0.5 * b), b.call("floor").equals(b)
+    sign = where(even, 1.0, where(whole, copysign(1.0, a), where(a < 0, math.nan, 1.0)))
+    return sign * magnitude
+
+
+def erf(x: Lanes) -> Lanes:
+    return x.call_each("erf")
+
+
+def sqrt(x: Lanes) -> Lanes:
+    return x.call("sqrt")
+
+
+def abs(x: Lanes) -> Lanes:
+    return x.call("fabs")
+
+
+def minimum(a: Lanes, b: Lanes) -> Lanes:
+    return a.call("minimum", b)
+
+
+def maximum(a: Lanes, b: Lanes) -> Lanes:
+    return a.call("maximum", b)
+
+
+def copysign(magnitude: Lanes | float, sign: Lanes) -> Lanes:
+    return sign.like(magnitude).call("copysign", sign)
+
+
+def where(condition: Lanes, if_true: Lanes | float, if_false: Lanes | float) -> Lanes:
+    return condition.choose(if_true, if_false)

@@ -1,0 +1,106 @@
+"""Values of plain trees on any number of rows, block by block, with no record for derivatives."""
+
+from typing import Annotated
+
+import numpy as np
+
+from balmer.formula.arrays import Floats
+from balmer.formula.text import MAX_DEPTH
+from balmer.formula.tree import Formula
+from balmer.numeric.compiler import entry, kernel
+from balmer.numeric.lanes import WIDTH, summed
+from balmer.numeric.rows import Matrix, Row, allocate, fill, matrix_of, row
+from balmer.numeric.structs import Array, Struct, copy_items, struct, view, window
+from balmer.numeric.tape import ADD, ARITY, MUL, SCALE, SHIFT, execute
+from balmer.numeric.trees import NUMBER, VARIABLE, Node, Tree, pack
+
+# The registers of a typical tree then stay in the first-level cache.
+BLOCK = 256
+
+_squared_distance = summed(lambda a, b: (a - b) * (a - b))
+
+
+@struct
+class Evaluator(Struct):
+    """A stack machine. Variables are read in place, and numbers stay scalars where they can."""
+
+    data: Matrix  # the inputs and then the target
+    rows: int
+    registers: Matrix
+    stack: Annotated[Array[int], MAX_DEPTH + 2]  # the nodes whose values are waiting
+
+
+@struct
+class _Packed(Struct):
+    tree: Array[Node]
+
+
+def new_evaluator(X: Floats, y: Floats) -> Evaluator:
+    registers = allocate(MAX_DEPTH + 2, BLOCK)[0]
+    return Evaluator(matrix_of([*X.T, y])[0], len(y), registers)
+
+
+@kernel
+def _operand(machine: Evaluator, tree: Tree, level: int) -> Row:
+    node, register = tree[machine.stack[level]], row(machine.registers, level)
+    if node.op == VARIABLE:
+        return row(machine.data, node.column)
+    if node.op == NUMBER:
+        fill(register, node.value)
+    return register
+
+
+@kernel
+def block_values(machine: Evaluator, tree: Tree, start: int) -> Row:
+    """The tree's values on the block of rows that begins at `start`, with its padding."""
+    stack = machine.stack
+    machine.data.start = start
+    length = min(BLOCK, (machine.rows - start + WIDTH - 1) // WIDTH * WIDTH)
+    machine.data.length = machine.registers.length = length
+    top = -1
+    for i in range(tree[0].length - 1, -1, -1):
+        op, k = tree[i].op, 0.0
+        if op < 0:
+            top += 1
+        else:
+            first, second = top, top - ARITY[op] + 1
+            top = second
+            if op == ADD or op == MUL:
+                if tree[stack[first]].op == NUMBER:
+                    first, second = second, first
+                if tree[stack[second]].op == NUMBER:
+                    op, k, second = SHIFT if op == ADD else SCALE, tree[stack[second]].value, first
+            a = _operand(machine, tree, first)
+            b = a if second == first else _operand(machine, tree, second)
+            execute(op, row(machine.registers, top), a, b, k)
+        stack[top] = i
+    return _operand(machine, tree, 0)
+
+
+@kernel
+def squared_error(machine: Evaluator, tree: Tree) -> float:
+    """The sum over all rows. It is NaN or infinite if the tree is undefined on any."""
+    total = 0.0
+    for start in range(0, machine.rows, BLOCK):
+        values = block_values(machine, tree, start)
+        target = row(machine.data, len(machine.data.cells) // machine.data.stride - 1)
+        count = min(BLOCK, machine.rows - start)
+        whole = count // WIDTH * WIDTH
+        total += _squared_distance(window(values, 0, whole), target)
+        for i in range(whole, count):
+            total += (values[i] - target[i]) ** 2
+    return total
+
+
+@entry
+def _fill_values(machine: Evaluator, packed: _Packed, out: Matrix) -> None:
+    for start in range(0, machine.rows, BLOCK):
+        values = block_values(machine, packed.tree, start)
+        copy_items(window(out.cells, start, len(values)), values)
+
+
+def compiled_values(formula: Formula, X: Floats) -> Floats:
+    """What the compiled core computes for a formula, one value per row of `X`."""
+    out, cells = allocate(1, len(X))
+    _fill_values(new_evaluator(X, np.zeros(len(X))), _Packed(view(pack(formula))), out)
+    return cells[0, : len(X)]
