@@ -18,7 +18,9 @@ leaves = st.one_of(
 def formulas(operators=OPERATORS, max_leaves=8):
     def calls(operands):
         return st.sampled_from(operators).flatmap(
-            lambda operator: st.builds(Call, st.just(operator), st.tuples(*[operands] * operator.arity))
+            lambda operator: st.builds(
+                Call, st.just(operator), st.tuples(*[operands] * operator.arity)
+            )
         )
 
     return st.recursive(leaves, calls, max_leaves=max_leaves)

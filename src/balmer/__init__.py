@@ -1,1 +1,22 @@
 """Find the formula behind a table of measurements."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from balmer.estimators.symbolic import SymbolicRegressor
+
+__all__ = ["SymbolicRegressor"]
+
+# Imported on first use, so that the command line does not wait for scikit-learn.
+_HOMES = {"SymbolicRegressor": "balmer.estimators.symbolic"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'balmer' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -13,7 +13,22 @@ from balmer.numeric.trees import pack, unpack
 from tests.strategies import formulas
 
 rng = np.random.default_rng(0)
-EDGES = [0.0, -0.0, 1.0, -1.0, 2.0, -3.0, 0.5, 1e-310, 1e-200, 709.7, 710.0, np.inf, -np.inf, np.nan]
+EDGES = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.0,
+    2.0,
+    -3.0,
+    0.5,
+    1e-310,
+    1e-200,
+    709.7,
+    710.0,
+    np.inf,
+    -np.inf,
+    np.nan,
+]
 WIDE = rng.choice([-1, 1], 3000) * np.exp(rng.uniform(-25, 25, 3000))
 
 

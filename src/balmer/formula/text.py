@@ -2,7 +2,7 @@
 
 import ast
 import keyword
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from balmer.formula.operators import Operator, operator_named
 from balmer.formula.tree import PI, Call, Constant, Formula, Variable, call, fold, integer
@@ -23,13 +23,21 @@ def to_text(formula: Formula, names: Sequence[str]) -> str:
 
     A column whose name is not a plain word stands in quotes.
     """
+    return print_with(formula, lambda column: _quoted(names[column]))
 
-    def variable(node: Variable) -> _Printed:
-        name = names[node.column]
-        plain = name.isidentifier() and not keyword.iskeyword(name) and name != "pi"
-        return name if plain else repr(name), _ATOM
 
-    return fold(formula, variable, _print_constant, _print_call)[0]
+def print_with(formula: Formula, name_of: Callable[[int], str]) -> str:
+    return fold(formula, lambda leaf: (name_of(leaf.column), _ATOM), _print_constant, _print_call)[
+        0
+    ]
+
+
+def is_plain(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name) and name != "pi"
+
+
+def _quoted(name: str) -> str:
+    return name if is_plain(name) else repr(name)
 
 
 def _print_constant(node: Constant) -> _Printed:

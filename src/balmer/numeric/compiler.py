@@ -7,6 +7,8 @@ Signatures come from the annotations, so no function is compiled twice for a lit
 
 import functools
 import hashlib
+import re
+import sys
 import threading
 import typing
 from collections.abc import Callable, Iterator
@@ -25,7 +27,7 @@ from balmer.numeric.structs import numba_type
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_CORE = ("formula/operators.py", "numeric/*.py", "evolution/*.py", "search/**/*.py")
+_IMPORT = re.compile(rb"^from (balmer\S*) import (\w*)", re.MULTILINE)
 _preparing = threading.Lock()
 
 
@@ -84,7 +86,7 @@ class Entry:
                 function = self._function
                 # Numba's cache notices edits to the function's own file only, but names its
                 # files after the function.
-                function.__qualname__ = f"{function.__name__}_{_core_digest()}"
+                function.__qualname__ = f"{function.__name__}_{_source_digest(function.__module__)}"
                 jit = functools.partial(
                     numba.njit, _signature(function), nogil=True, error_model="numpy", _nrt=False
                 )
@@ -106,13 +108,17 @@ def _can_cache(function: Callable[..., Any]) -> bool:
     return True
 
 
-@functools.cache
-def _core_digest() -> str:
-    package = Path(__file__).parents[1]
+def _source_digest(module: str) -> str:
+    """A hash of a module's source, and of all of balmer that it imports."""
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
-    for pattern in _CORE:
-        for path in sorted(package.glob(pattern)):
-            digest.update(path.read_bytes())
+    names = [module]
+    for name in names:
+        source = Path(str(sys.modules[name].__file__)).read_bytes()
+        digest.update(source)
+        for home, first in _IMPORT.findall(source):
+            for found in (home.decode(), f"{home.decode()}.{first.decode()}"):
+                if found in sys.modules and found not in names:
+                    names.append(found)
     return digest.hexdigest()[:12]
 
 

@@ -123,7 +123,8 @@ def _loop_intrinsic(name: str, count: int, typer: Callable[..., Any]) -> Any:
 
     # Numba folds `*kinds` into one tuple unless the signature spells the parameters out.
     parameters = [
-        inspect.Parameter(f"a{i}", inspect.Parameter.POSITIONAL_OR_KEYWORD) for i in range(count + 1)
+        inspect.Parameter(f"a{i}", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        for i in range(count + 1)
     ]
     define.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     define.__name__ = name

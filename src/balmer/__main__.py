@@ -1,0 +1,5 @@
+import sys
+
+from balmer.cli import main
+
+sys.exit(main())

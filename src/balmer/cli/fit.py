@@ -1,0 +1,117 @@
+"""`balmer fit`: from a file to a formula."""
+
+import argparse
+import json
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from balmer.finish.result import Result
+
+_EXAMPLES = """examples:
+  balmer fit examples/hydrogen.csv
+  balmer fit runs.xlsx --target yield --time-limit 30
+  balmer fit decay.csv --sigma error --operators '+,*,exp' --json"""
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser(
+        "fit",
+        help="find a formula for a column of a table",
+        description="Find a formula for a column of a table. The search stops by itself.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(run=run)
+    add = parser.add_argument
+    add("file", metavar="FILE", help="CSV, TSV, Excel or Parquet, or - for standard input")
+    add("--target", metavar="NAME", help="the column to explain (default: the last)")
+    add("--inputs", metavar="A,B", type=_names, help="the columns to use (default: all others)")
+    add("--sigma", metavar="NAME", help="the column of the target's standard errors")
+    add("--time-limit", metavar="SECONDS", type=float, help="stop after this long")
+    add("--max-evals", metavar="N", type=int, help="stop after fitting this many candidates")
+    add("--seed", metavar="N", type=int, default=0, help="the random seed (default: 0)")
+    add("--jobs", metavar="N", type=int, help="threads (default: all cores)")
+    add("--operators", metavar="A,B", type=_names, help="the operators allowed, such as '+,*,exp'")
+    add("--max-size", metavar="N", type=int, help="the most nodes in a formula")
+    add("--json", action="store_true", help="print one JSON object")
+
+
+def _note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def run(options: argparse.Namespace) -> None:
+    from balmer.discovery import Settings, discover
+    from balmer.display import live_front
+    from balmer.io.columns import numeric_columns, select
+    from balmer.io.tables import read_table
+    from balmer.numeric.compiler import on_compile
+
+    given = {
+        "time_limit": options.time_limit,
+        "max_evals": options.max_evals,
+        "random_state": options.seed,
+        "n_jobs": options.jobs,
+        "operators": options.operators,
+        "max_size": options.max_size,
+    }
+    settings = Settings(**{name: value for name, value in given.items() if value is not None})
+    table = read_table(options.file)
+    X, y, _, notes = select(table, options.target, options.inputs, filter(None, [options.sigma]))
+    sigma = None
+    if options.sigma:
+        sigma = numeric_columns(table.loc[y.index], [options.sigma]).to_numpy()[:, 0]
+    for note in notes:
+        _note(note)
+
+    compiling = "Compiling the search for this machine. That happens once, and takes about 15 s."
+    started = time.perf_counter()
+    with on_compile(lambda: _note(compiling)), live_front() as progress:
+        names, target = list(X.columns), str(y.name)
+        result = discover(
+            X.to_numpy(), y.to_numpy(), names, target, settings, sigma=sigma, progress=progress
+        )
+    _show(result, options.json)
+    if result.evaluations:
+        replay = f"--seed {result.seed} --max-evals {result.evaluations}"
+        _note(f"Done in {time.perf_counter() - started:.1f} s. To repeat this run, add {replay}")
+
+
+def _show(result: "Result", as_json: bool) -> None:
+    from rich.console import Console
+
+    from balmer.display import as_text, render
+
+    if as_json:
+        print(json.dumps(_summary(result), indent=2))
+    elif sys.stdout.isatty():
+        Console().print(render(result))
+    else:
+        print(as_text(result))
+
+
+def _summary(result: "Result") -> dict[str, Any]:
+    from balmer.formula.symbolic import sympy_text
+
+    front = result.front()
+    for index, record in enumerate(front):
+        record["equation"] = sympy_text(result.formula(index), result.names)
+    return {
+        "target": result.target,
+        "formula": front[result.chosen]["equation"],
+        "verdict": result.verdict,
+        "explanation": result.explanation,
+        "constants": result.constants(),
+        "noise": result.noise.model,
+        "equations": front,
+        "chosen": result.chosen,
+        "leap": result.leap(),
+        "seed": result.seed,
+        "evaluations": result.evaluations,
+    }

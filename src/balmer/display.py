@@ -1,0 +1,95 @@
+"""A result, and a search under way, as text for a terminal."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from balmer.finish.result import Result
+from balmer.formula.text import number_text, to_text
+from balmer.formula.tree import size
+
+if TYPE_CHECKING:
+    from balmer.search.islands import Search
+
+_REFRESH_SECONDS = 0.25
+_LIVE_ROWS = 12
+_ROWS_PAST_CHOSEN = 3
+
+
+def _table(*headers: str) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for header in headers[:-1]:
+        table.add_column(header, justify="right", no_wrap=True)
+    table.add_column(headers[-1], overflow="fold")
+    return table
+
+
+def render(result: Result) -> RenderableType:
+    """The front, with the chosen row and the great leap marked, then the answer."""
+    front, leap = _table("", "size", "error", "bits", "formula"), result.leap()
+    for index, row in enumerate(result.front()[: result.chosen + 1 + _ROWS_PAST_CHOSEN]):
+        marks = ["leap"] * (index == leap) + ["chosen"] * (index == result.chosen)
+        cells = ", ".join(marks), row["complexity"], f"{math.sqrt(row['loss']):.3g}"
+        front.add_row(
+            *map(str, cells),
+            f"{row['bits']:.0f}",
+            Text(row["equation"]),
+            style="bold" if marks else None,
+        )
+    lines: list[RenderableType] = [front, ""]
+    if leap is not None and leap != result.chosen:
+        lines.append(Text(f"The great leap: {result.target} = {result.text(leap)}"))
+    lines.append(Text(f"{result.target} = {result.text()}", style="bold green"))
+    if result.verdict != "exact":
+        for constant in result.constants().values():
+            line = f"{number_text(constant['value'])} ± {constant['stderr']:.2g}"
+            lines.append(Padding.indent(line, 2))
+    lines.append(Text.assemble((f"Verdict: {result.verdict}. ", "bold"), result.explanation))
+    return Group(*lines)
+
+
+def as_text(result: Result) -> str:
+    """Plain lines, with no formula broken across two."""
+    console = Console(width=10_000, color_system=None, force_jupyter=False)
+    with console.capture() as captured:
+        console.print(render(result))
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+
+
+@contextmanager
+def live_front() -> Iterator[Callable[["Search"], None]]:
+    """A progress callback that keeps the front in view on standard error."""
+    console = Console(file=sys.stderr)
+    live = Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
+    shown = -math.inf
+
+    def show(search: "Search") -> None:
+        nonlocal shown
+        if time.monotonic() - shown < _REFRESH_SECONDS:
+            return
+        shown = time.monotonic()
+        table = _table("size", "relative error", "formula")
+        table.title = f"{search.evaluations:,} candidates fitted. Ctrl-C ends the search."
+        table.title_justify, table.columns[-1].no_wrap = "left", True
+        table.columns[-1].overflow, table.columns[-1].max_width = "ellipsis", console.width - 23
+        for finalist, entry in list(zip(search.finalists(), search.entries, strict=True))[
+            -_LIVE_ROWS:
+        ]:
+            text = Text(to_text(finalist.formula, search.problem.names))
+            table.add_row(str(size(finalist.formula)), f"{math.sqrt(entry.loss):.3g}", text)
+        live.start()
+        live.update(table, refresh=True)
+
+    try:
+        yield show if console.is_terminal or console.is_jupyter else lambda search: None
+    finally:
+        live.stop()

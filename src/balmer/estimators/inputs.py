@@ -1,0 +1,61 @@
+"""Arrays and data frames to float64, by scikit-learn's rules, with errors that name the place."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.validation import validate_data
+
+from balmer.checks import check_finite
+from balmer.formula.arrays import Floats
+
+
+def training_data(estimator: Any, X: Any, y: Any) -> tuple[Floats, Floats, list[str], str]:
+    """X and y, and the names of the inputs and of the target."""
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None.")
+    name = getattr(y, "name", None)
+    target = name if isinstance(name, str) and name else "y"
+    X = _inputs(estimator, X, reset=True)
+    try:
+        y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
+    except ValueError:
+        _refuse_text(np.asarray(y, dtype=object).reshape(-1, 1), [target])
+        raise
+    names = getattr(estimator, "feature_names_in_", [f"x{i}" for i in range(X.shape[1])])
+    return X, column_or_1d(y, warn=True), list(names), target
+
+
+def new_rows(estimator: Any, X: Any, names: tuple[str, ...]) -> Floats:
+    """Rows to predict. A frame's columns are taken by name."""
+    if hasattr(X, "columns") and hasattr(estimator, "feature_names_in_"):
+        if missing := [name for name in names if name not in X.columns]:
+            raise ValueError(f"X lacks the column {', '.join(map(repr, missing))}.")
+        X = X[list(names)]
+    X = _inputs(estimator, X, reset=False)
+    check_finite(X, names)
+    return X
+
+
+def _inputs(estimator: Any, X: Any, reset: bool) -> Floats:
+    if getattr(X, "ndim", 2) == 1 or (isinstance(X, list) and X and np.isscalar(X[0])):
+        raise ValueError("X is flat. Reshape your data to one column with X.reshape(-1, 1).")
+    try:
+        return validate_data(estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+    except (ValueError, TypeError):
+        cells = np.asarray(X, dtype=object)
+        if cells.ndim == 2:
+            _refuse_text(cells, getattr(X, "columns", [f"x{i}" for i in range(cells.shape[1])]))
+        raise
+
+
+def _refuse_text(cells: Any, names: Any) -> None:
+    for (row, column), cell in np.ndenumerate(cells):
+        # scikit-learn's own messages serve for containers and complex numbers.
+        if isinstance(cell, dict | list | complex):
+            continue
+        try:
+            float(cell)
+        except (ValueError, TypeError):
+            place = f"Column {names[column]!r} holds {cell!r} in row {row}"
+            raise ValueError(f"{place}, which is not a number.") from None

@@ -1,0 +1,110 @@
+"""How far to trust a formula: is what it leaves over rounding, noise or a pattern?"""
+
+import math
+
+import numpy as np
+
+from balmer.finish.result import Verdict
+from balmer.formula.arrays import Floats, evaluate, input_slopes
+from balmer.formula.tree import Formula, columns, free_constants
+from balmer.search.noise import FLOAT_NOISE, MIXED, rms
+from balmer.search.stopping import PURE_LOSS
+
+# Flexible formulas can follow a smooth law this closely, so coarser data never count as exact.
+_COARSEST_ROUNDING = 1e-5
+_DIGITS_PER_CONSTANT = 1.5
+_PATTERN_SCORE = 3.7  # standard scores beyond this are not chance, among some tens of tests
+_MOST_ORDERINGS = 30
+
+
+def judge(
+    formula: Formula, X: Floats, y: Floats, weights: Floats, sigma: Floats | None
+) -> tuple[Verdict, str]:
+    """The verdict, and a sentence that says what to do with it. The rows come in random order."""
+    if not columns(formula):
+        return "nothing found", (
+            "No formula describes the target better than a constant does. "
+            "More rows or other inputs may show a law."
+        )
+    predicted = evaluate(formula, X)
+    residuals, constants = y - predicted, len(free_constants(formula))
+    if _is_exact(formula, X, y, residuals, constants):
+        return "exact", "The formula matches every row to the precision of the data."
+    share = rms(residuals) / rms(y - y.mean())
+    scatter = f"a typical error of {rms(residuals):.2g}, {100 * share:.2g}% of the target's spread"
+    if sigma is not None:
+        degrees = max(len(y) - constants, 1)
+        ratio = float(np.sum((residuals / sigma) ** 2)) / degrees
+        # Wilson and Hilferty: the cube root of a chi-square is nearly normal.
+        if (ratio ** (1 / 3) - 1) / math.sqrt(2 / (9 * degrees)) > _PATTERN_SCORE:
+            return "approximate", (
+                f"The errors are {math.sqrt(ratio):.2g} times the given sigma: "
+                "either the formula misses something or sigma is too small."
+            )
+    if _has_pattern(weights * residuals, X, predicted, columns(formula)):
+        return "approximate", (
+            f"The formula leaves {scatter}, with a pattern in it. Use it only within the range "
+            "of the data; a longer search, other operators or another input may find the law."
+        )
+    return "within noise", (
+        f"The formula leaves {scatter}, with no pattern in it. "
+        "Only more precise or more widely spread data could test it further."
+    )
+
+
+def _is_exact(formula: Formula, X: Floats, y: Floats, residuals: Floats, constants: int) -> bool:
+    if len(y) < constants + 4:
+        return False
+    weights = MIXED.inverse_scales(y)
+    error = rms(weights * residuals) / rms(weights * y)
+    if error**2 < 10 * PURE_LOSS:
+        return True
+    if error > _COARSEST_ROUNDING or constants * _DIGITS_PER_CONSTANT > -math.log10(error):
+        return False
+    steps = np.column_stack([_rounding_steps(column) for column in X.T])
+    moved = np.nan_to_num(input_slopes(formula, X) * steps, posinf=0, neginf=0)
+    rounding = np.hypot(np.hypot.reduce(moved, axis=1), _rounding_steps(y)) / math.sqrt(12)
+    return error < max(1.5 * rms(weights * rounding) / rms(weights * y), FLOAT_NOISE)
+
+
+def _rounding_steps(values: Floats) -> Floats:
+    """The spacing of the numbers that a column was stored with. Whole numbers count as exact."""
+    if (values % 1 == 0).all():
+        return np.zeros(len(values))
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32)
+    if (single == values).all():
+        return np.spacing(np.abs(single)).astype(float)
+    written = [np.format_float_scientific(value).split("e") for value in np.abs(values[:200])]
+    digits = np.array([len(mantissa) - 1 for mantissa, _ in written])
+    last_place = (np.array([int(power) for _, power in written]) - digits + 1).min()
+    first_places = np.floor(np.log10(np.maximum(np.abs(values), np.finfo(float).tiny)))
+    return 10.0 ** np.maximum(first_places - digits.max() + 1, last_place)
+
+
+def _has_pattern(residuals: Floats, X: Floats, predicted: Floats, used: list[int]) -> bool:
+    """Whether neighbouring rows have like residuals: along any column, or in all the used ones."""
+    scores = _ranks(residuals)
+    others = [column for column in range(X.shape[1]) if column not in used]
+    orderings = [predicted, *(X[:, column] for column in (used + others)[:_MOST_ORDERINGS])]
+    for values in orderings:
+        ordered = scores[np.argsort(values, kind="stable")]
+        # Short runs show a rough pattern, and long ones a faint trend.
+        for run in {2, max(2, len(ordered) // 8)}:
+            runs = ordered[: len(ordered) // run * run].reshape(-1, run)
+            variance = np.mean(runs.sum(axis=1) ** 2) / run
+            if (variance ** (1 / 3) - 1) / math.sqrt(2 / (9 * len(runs))) > _PATTERN_SCORE:
+                return True
+    points = np.column_stack([_ranks(X[:512, column]) for column in used])
+    squares = (points**2).sum(axis=1)
+    distances = squares[:, None] + squares - 2 * points @ points.T
+    np.fill_diagonal(distances, np.inf)
+    likeness = scores[: len(points)] @ scores[distances.argmin(axis=1)]
+    return bool(likeness / math.sqrt(1.6 * len(points)) > _PATTERN_SCORE)
+
+
+def _ranks(values: Floats) -> Floats:
+    """Ranks with mean 0 and variance 1, which outliers cannot sway."""
+    ranks = np.empty(len(values))
+    ranks[np.argsort(values, kind="stable")] = np.linspace(-1, 1, len(values))
+    return ranks / ranks.std()

@@ -1,0 +1,1 @@
+"""The default search: candidates in normal form, heads, proposals, the archive and islands."""

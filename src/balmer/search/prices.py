@@ -1,0 +1,160 @@
+"""Description length, in nats: the misfit, the structure, and each number by the digits it needs."""
+
+import math
+
+from balmer.numeric.compiler import kernel
+from balmer.numeric.tape import EXP
+from balmer.numeric.trees import VARIABLE, Tree
+from balmer.search.form import PRODUCT, SUM, is_whole, nearest_whole
+from balmer.search.heads import LOGARITHMIC, UNPLACED, base_values, count_negative, placed_value
+from balmer.search.noise import FLOAT_NOISE
+from balmer.search.workspace import Workspace
+
+LOSS_FLOOR = FLOAT_NOISE**2
+
+# The exact coefficients are p/q times one of these powers of π.
+PI_POWERS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
+MAX_DENOMINATOR = 16
+EXPONENT_DENOMINATORS = (1, 2, 3, 4, 5)
+
+_PI_MULTIPLES = tuple(math.pi**power for power in PI_POWERS)
+_PI_PRICES = (0.0, 4.0, 4.0, 6.0, 6.0, 6.5, 6.5)
+_FREE_NUMBER = 2.0  # for its sign and its order of magnitude
+_EXPONENT_RANGE = 4.0
+
+
+@kernel
+def _exponent_price(numerator: float, denominator: int) -> float:
+    price = 0.4 + 0.5 * (numerator < 0)
+    if abs(numerator) == 1 and denominator == 1:
+        return price
+    return price + 1.7 * math.log(abs(numerator)) + 2.2 * math.log(denominator)
+
+
+@kernel
+def exact_exponent(
+    work: Workspace, value: float, variance: float, signed: bool
+) -> tuple[float, float]:
+    """The likeliest exact exponent other than zero, and its cost: its price plus its misfit."""
+    best, least = value, math.inf
+    for denominator in EXPONENT_DENOMINATORS:
+        allowed = work.grammar.powers or (work.grammar.roots and denominator == 2)
+        if denominator > 1 and (signed or not allowed):
+            break
+        numerator = nearest_whole(value * denominator)
+        numerator = math.copysign(1.0, value) if numerator == 0 else numerator
+        misfit = (numerator / denominator - value) ** 2 / (2 * variance)
+        if misfit < least:
+            cost = misfit + _exponent_price(numerator, denominator)
+            if cost < least:
+                best, least = numerator / denominator, cost
+    return best, least
+
+
+@kernel
+def exact_coefficient(value: float, variance: float, least: float) -> tuple[float, float]:
+    """The likeliest exact coefficient other than zero, if its cost is under `least`."""
+    best = value
+    for kind in range(len(_PI_MULTIPLES)):
+        unit = _PI_MULTIPLES[kind]
+        for denominator in range(1, MAX_DENOMINATOR + 1):
+            if _PI_PRICES[kind] + min(denominator, 6) >= least:
+                break
+            numerator = max(nearest_whole(min(abs(value) / unit * denominator, 1e6)), 1.0)
+            exact = math.copysign(numerator / denominator * unit, value)
+            misfit = (exact - value) ** 2 / (2 * variance)
+            if misfit < least and numerator <= 1000 / denominator:
+                cost = misfit + 1 + _PI_PRICES[kind] + 2 * math.log(numerator * denominator)
+                if cost < least:
+                    best, least = exact, cost
+    return best, least
+
+
+@kernel
+def structure_price(work: Workspace, tree: Tree, i: int) -> float:
+    """The price of a node's kind, without its number."""
+    op = tree[i].op
+    if op == VARIABLE:
+        return 0.7 + math.log(len(work.grammar.columns))
+    if op == PRODUCT:
+        return 1.0
+    return 1.5 if op == SUM else 2.0 - math.log(work.grammar.functions[op] + 1e-9)
+
+
+@kernel
+def number_price(work: Workspace, tree: Tree, i: int, head: int, variance: float) -> float:
+    """The price of a node's number in the model just fitted, given the variance of one row."""
+    node, place, fitter = tree[i], work.places[i], work.fitter
+    if not node.free:
+        if node.op == PRODUCT:
+            if abs(node.value) == 1:
+                return 1.0
+            return exact_coefficient(node.value, 1e-24 * node.value * node.value, 30.0)[1]
+        if is_whole(node.value):
+            return _exponent_price(node.value, 1)
+        return min(exact_exponent(work, node.value, 1e-24, False)[1], 12.0)
+    if place == UNPLACED:
+        return _FREE_NUMBER - 0.5 * math.log(variance)
+    length = fitter.lengths[place] if place >= 0 else fitter.terms[~place].length
+    if node.op != PRODUCT:
+        if place < 0 and fitter.terms[~place].inverse > 0:
+            length = 1 / fitter.terms[~place].inverse
+        length *= _EXPONENT_RANGE**2
+    elif head != LOGARITHMIC or i != 1:
+        length *= placed_value(work, place) ** 2
+    return _FREE_NUMBER + 0.5 * math.log(8 + length / variance)
+
+
+@kernel
+def pole_price(rows: int) -> float:
+    """The data show a pole among their rows only if allowing it at least halves the loss."""
+    return 3 + 0.5 * rows * math.log(2.0)
+
+
+@kernel
+def _has_pole(work: Workspace, tree: Tree, i: int) -> bool:
+    """Whether this factor divides by something that changes sign between the rows."""
+    node = tree[i]
+    if node.op == PRODUCT or node.op == EXP or node.value >= 0:
+        return False
+    base = base_values(work, tree, i)
+    return 0 < count_negative(base) < len(base)
+
+
+@kernel
+def description_length(work: Workspace, tree: Tree, head: int, loss: float) -> float:
+    """Of the tree just fitted. Lengths compare only on one sample."""
+    if loss == math.inf:
+        return loss
+    loss = max(loss, LOSS_FLOOR)
+    length = 0.5 * work.sample.rows * math.log(loss)
+    for i in range(1, tree[0].length):
+        if _has_pole(work, tree, i):
+            length += pole_price(work.sample.rows)
+            break
+    for i in range(1, tree[0].length):
+        length += structure_price(work, tree, i)
+        length += number_price(work, tree, i, head, loss / work.sample.rows)
+    return length if length < math.inf else math.inf
+
+
+@kernel
+def in_grammar(work: Workspace, tree: Tree) -> bool:
+    """Whether the user's operators can spell the tree."""
+    grammar = work.grammar
+    if grammar.sums and grammar.products and grammar.powers:
+        return True
+    for i in range(1, tree[0].length):
+        node = tree[i]
+        first = tree[i - 1].length > 1
+        if node.op == PRODUCT:
+            scaled = node.length > 1 and (node.free or abs(node.value) != 1)
+            if not (first or grammar.sums) or (scaled and not grammar.products):
+                return False
+            continue
+        if not (first or grammar.products) or (node.value < 0 and not grammar.quotients):
+            return False
+        whole = is_whole(2 * node.value if grammar.roots else node.value) and not node.free
+        if not (whole or grammar.powers):
+            return False
+    return True

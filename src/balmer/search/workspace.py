@@ -1,0 +1,78 @@
+"""One thread's scratch memory. Nothing in it outlives an epoch."""
+
+from typing import Annotated
+
+from balmer.evolution.chance import Stream
+from balmer.evolution.mapping import Mapping
+from balmer.numeric.compiler import kernel
+from balmer.numeric.fitter import Fitter, new_fitter
+from balmer.numeric.rows import Matrix, allocate
+from balmer.numeric.structs import Array, Struct, struct
+from balmer.numeric.tape import MAX_SLOTS, column
+from balmer.numeric.trees import Node
+from balmer.search.form import DRAFT_NODES
+from balmer.search.problem import Grammar, Sample
+
+BANK_ENTRIES = 512
+ENTRY_NODES = 16
+
+
+@struct
+class Workspace(Struct):
+    fitter: Fitter
+    grammar: Grammar
+    sample: Sample
+    stream: Stream
+    functions: Mapping
+    function: int  # the last one drawn for the child, or -1
+
+    child: Annotated[Array[Node], DRAFT_NODES]
+    trial: Annotated[Array[Node], DRAFT_NODES]
+    kept: Annotated[Array[Node], DRAFT_NODES]
+    spare: Annotated[Array[Node], DRAFT_NODES]
+
+    # By node of the tree in hand:
+    prints: Annotated[Array[int], DRAFT_NODES]
+    operands: Annotated[Array[int], DRAFT_NODES]  # of a group's value, before its exponent
+    places: Annotated[Array[int], DRAFT_NODES]  # of its number: a slot, ~term or `UNPLACED`
+    refused: Annotated[Array[bool], DRAFT_NODES]
+
+    # By free number of the linearised tree:
+    owners: Annotated[Array[int], MAX_SLOTS]
+    numbers: Annotated[Array[float], MAX_SLOTS]
+    snapped: Annotated[Array[float], MAX_SLOTS]
+    prices: Annotated[Array[float], MAX_SLOTS]
+
+    probe: int  # the product whose coefficient must get a slot, or 0
+    loss: float  # of the last tree to be tightened
+    vectors: Matrix
+    bank: Matrix
+    entries: Annotated[Array[Node], BANK_ENTRIES * ENTRY_NODES]
+
+
+def new_workspace(rows: int, screening_rows: int) -> Workspace:
+    work = Workspace(new_fitter(rows))
+    work.vectors = allocate(3, screening_rows)[0]
+    work.bank = allocate(2 * BANK_ENTRIES, screening_rows)[0]
+    return work
+
+
+@kernel
+def log_column(work: Workspace, index: int) -> int:
+    return column(len(work.grammar.columns) + index)
+
+
+@kernel
+def target_column(work: Workspace) -> int:
+    return column(2 * len(work.grammar.columns))
+
+
+@kernel
+def weight_column(work: Workspace) -> int:
+    return column(2 * len(work.grammar.columns) + 1)
+
+
+@kernel
+def knob(work: Workspace, index: int, default: float) -> float:
+    value = work.grammar.knobs[index]
+    return value if value != 0 else default
