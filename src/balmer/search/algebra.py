@@ -2,6 +2,7 @@
 
 import math
 
+from balmer.evolution.chance import uniform
 from balmer.formula.operators import OPCODES
 from balmer.numeric.compiler import kernel
 from balmer.numeric.tape import EXP
@@ -153,6 +154,8 @@ def _fix_scale(work: Workspace, tree: Tree, group: int, above: int) -> bool:
             return False
         if tree[term].value != 0 and not has_free_exponent(tree, term):
             magnitude = math.log(abs(tree[term].value)) + log_typical(work, tree, term, False)
+            # Which choice leaves the roundest numbers is for the search to find out.
+            magnitude += 3 * uniform(work.stream)
             if magnitude > best:
                 largest, best = term, magnitude
         term = end(tree, term)

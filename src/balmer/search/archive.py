@@ -32,6 +32,7 @@ class Archive(Struct):
     count: int
     member_of: Annotated[Array[int], CELLS]  # by cell: the member's position plus 1, or 0
     scores: Annotated[Array[float], CELLS]
+    sizes: Annotated[Array[int], CELLS]
     members: Annotated[Array[Candidate], CELLS]
 
 

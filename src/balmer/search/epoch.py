@@ -7,12 +7,12 @@ import ctypes
 import math
 from typing import Annotated
 
-from balmer.evolution.chance import Stream, below, chance, tournament
+from balmer.evolution.chance import Stream, below, chance, log_uniform
 from balmer.evolution.mapping import Mapping, learn, record, spin
 from balmer.numeric.compiler import entry, kernel
 from balmer.numeric.structs import Array, Struct, struct, window
 from balmer.numeric.tape import EXP
-from balmer.numeric.trees import VARIABLE, Tree, copy_tree, end, parent, subtree
+from balmer.numeric.trees import VARIABLE, Tree, copy_tree, end, insert, parent, subtree
 from balmer.search.algebra import normalise
 from balmer.search.archive import CELLS, Archive, Front, cell_of, least_loss, store
 from balmer.search.form import (
@@ -24,6 +24,8 @@ from balmer.search.form import (
     fingerprint,
     formula_size,
     is_group,
+    is_whole,
+    bulk,
     set_node,
 )
 from balmer.search.heads import DIRECT, LOGARITHMIC, fit, legalise
@@ -39,8 +41,8 @@ from balmer.search.proposals.moves import (
     choose_head,
     drop,
 )
-from balmer.search.proposals.parts import speculate
-from balmer.search.proposals.pursuit import deposit, deposit_random, open_bank
+from balmer.search.proposals.parts import rename, speculate
+from balmer.search.proposals.pursuit import clear_entry, deposit, deposit_random
 from balmer.search.snapping import tighten
 from balmer.search.workspace import BANK_ENTRIES, Workspace, knob
 
@@ -82,19 +84,40 @@ def _loosen(work: Workspace, tree: Tree) -> None:
             # The first ±1 of a plain sum sets its scale.
             gauge = above > 0 and tree[above].op == SUM and abs(node.value) == 1
             node.free = node.free or above == 0 or (level > 0 and not gauge) or level > 1
-        elif level == 3 and node.op != EXP and chance(work.stream, knob(work, 3, 0.5)):
-            node.free = True
+            node.free = node.free or abs(node.value) != 1
+        elif node.op != EXP:
+            doubt = 0.0 if is_whole(node.value) else 0.5 if abs(node.value) == 0.5 else 1.0
+            node.free = node.free or chance(work.stream, max(doubt, 0.5 * (level == 3)))
+
+
+@kernel
+def _select(work: Workspace, island: Island) -> Tree:
+    """The winner of a tournament among the members under a size drawn at random.
+
+    On clean data long imitations gain digits with every node, and would win any open tournament.
+    """
+    archive = island.archive
+    cap = log_uniform(work.stream, knob(work, 24, 8), island.max_size * knob(work, 25, 1.3))
+    winner, least, rounds = 0, math.inf, int(knob(work, 4, 4))
+    for _ in range(60):
+        rival = below(work.stream, archive.count)
+        if archive.sizes[rival] <= cap:
+            if archive.scores[rival] < least:
+                winner, least = rival, archive.scores[rival]
+            rounds -= 1
+            if rounds == 0:
+                break
+    return archive.members[winner].tree
 
 
 @kernel
 def _propose(work: Workspace, island: Island, move: int) -> int:
     """Make a child in the workspace and return its head, or -1 if it is not worth a fit."""
-    stream, archive, child = work.stream, island.archive, work.child
-    scores = window(archive.scores, 0, archive.count)
-    rounds = int(knob(work, 4, 8))
-    copy_tree(child, archive.members[tournament(stream, scores, rounds)].tree)
-    mate = archive.members[tournament(stream, scores, rounds)].tree
-    if (move <= ADD_FACTOR or move == CROSS) and chance(stream, knob(work, 5, 0.3)):
+    stream, child = work.stream, work.child
+    copy_tree(child, _select(work, island))
+    mate = _select(work, island)
+    copy_tree(work.lender, child if chance(stream, 0.7) else mate)
+    if (move <= ADD_FACTOR or move == CROSS) and chance(stream, knob(work, 5, 0.45)):
         drop(work, child)
         normalise(work, child)
     focus = apply_move(work, child, mate, move)
@@ -107,12 +130,14 @@ def _propose(work: Workspace, island: Island, move: int) -> int:
     head = choose_head(work, child, 0)
     if head == LOGARITHMIC:
         _free_powers(work, child)
-    if child[0].length > MAX_NODES or formula_size(child, 0.5) > island.max_size + 4:
+    if child[0].length > MAX_NODES or formula_size(child, 0.5) > work.grammar.max_size + 4:
+        return -1
+    if (bulk(child) if knob(work, 33, 1) > 0 else formula_size(child, 0.5)) > island.max_size + 6:
         return -1
     fingerprint(child, work.prints, False)
     shape = (work.prints[0] + head) % _SHAPES
     if move != MUTATE_CONSTANT and not chance(
-        stream, 1 / (1 + knob(work, 7, 0.5) * island.seen[shape])
+        stream, 1 / (1 + knob(work, 7, 0.25) * island.seen[shape])
     ):
         return -1
     island.seen[shape] = min(island.seen[shape] + 1, 100)
@@ -124,6 +149,14 @@ def _free_powers(work: Workspace, tree: Tree) -> None:
     """Under the logarithmic head every outer exponent is solved at no cost in steps."""
     if chance(work.stream, knob(work, 8, 0.8)):
         speculate(work, tree, 1)
+    inner = 1 + below(work.stream, tree[0].length - 1)
+    for i in range(inner, tree[0].length):
+        if tree[i].op == SUM and parent(tree, i) > 1 and chance(work.stream, knob(work, 32, 0.7)):
+            copy_tree(work.spare, subtree(tree, i))
+            work.spare[0].value = 0.0
+            work.spare[0].free = True
+            insert(tree, 1, work.spare)
+            break
     factor = 2
     while factor < end(tree, 1):
         node = tree[factor]
@@ -141,7 +174,7 @@ def _bar(work: Workspace, island: Island, tree: Tree, slack: float) -> float:
     if place > 0:
         member = island.archive.members[place - 1]
         rival = member.loss * math.exp(island.parsimony * (member.size - size))
-        bar = min(bar, rival * math.exp(2 * knob(work, 12, _SLACK) / work.sample.rows))
+        bar = min(bar, rival * math.exp(2 * knob(work, 12, -0.03) / work.sample.rows))
     return max(bar, LOSS_FLOOR)
 
 
@@ -192,9 +225,12 @@ def _develop(work: Workspace, island: Island, head: int) -> bool:
 @kernel
 def _admit(work: Workspace, island: Island, tree: Tree, length: float, loss: float) -> bool:
     archive, size = island.archive, formula_size(tree, 0.0)
-    if size > island.max_size or length == math.inf:
+    if size > work.grammar.max_size or length == math.inf:
         return False
-    score = 2 * length / work.sample.rows + island.parsimony * size
+    if (bulk(tree) if knob(work, 33, 1) > 0 else size) > island.max_size:
+        return False
+    weight = bulk(tree) if knob(work, 33, 1) > 0 else size
+    score = 2 * length / work.sample.rows + island.parsimony * weight
     cell = cell_of(tree, size, int(knob(work, 11, CELLS)))
     if archive.member_of[cell] == 0:
         archive.count += 1
@@ -203,23 +239,25 @@ def _admit(work: Workspace, island: Island, tree: Tree, length: float, loss: flo
         return False
     place = archive.member_of[cell] - 1
     archive.scores[place] = score
+    archive.sizes[place] = weight
     store(archive.members[place], tree, length, loss, size)
     island.stats[2] += 1
     return True
 
 
 @kernel
-def _restock(work: Workspace, island: Island) -> None:
+def _restock(work: Workspace) -> None:
     """Replace a bank entry with a random part, or with a group that has served a parent."""
-    index, archive = below(work.stream, BANK_ENTRIES), island.archive
+    index = below(work.stream, BANK_ENTRIES)
     if chance(work.stream, knob(work, 17, 0.25)):
-        scores = window(archive.scores, 0, archive.count)
-        tree = archive.members[tournament(work.stream, scores, 4)].tree
+        tree = work.lender
         i = 1 + below(work.stream, tree[0].length - 1)
         for group in range(i, tree[0].length):
             if is_group(tree[group].op):
                 copy_tree(window(work.spare, 1, MAX_NODES), subtree(tree, group))
                 set_node(work.spare, 0, PRODUCT, 1.0, False, tree[group].length + 1)
+                if chance(work.stream, 2 * knob(work, 28, 0.15)):
+                    rename(work, work.spare)
                 deposit(work, index, work.spare)
                 return
     deposit_random(work, index)
@@ -285,10 +323,14 @@ def run_epoch(
     if evaluations > 0:
         _immigrate(work, island, shared)
     if island.archive.count > 0:
-        open_bank(work)
+        for index in range(BANK_ENTRIES):
+            if index % 8 == 0:
+                copy_tree(work.lender, _select(work, island))
+            clear_entry(work, index)
+            deposit_random(work, index)
         fitted = 0
         for _ in range(8 * evaluations):
-            _restock(work, island)
+            _restock(work)
             work.function = -1
             move = spin(island.moves, work.stream)
             head = _propose(work, island, move)
@@ -301,7 +343,7 @@ def run_epoch(
             if fitted == evaluations:
                 break
         island.stats[4] += fitted
-    if knob(work, 19, 1) > 0:
+    if knob(work, 19, -1) > 0:
         learn(island.moves, 0.8)
         learn(work.functions, 0.8)
     island.stream = work.stream

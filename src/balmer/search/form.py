@@ -149,6 +149,16 @@ def formula_size(tree: Tree, slack: float) -> int:
 
 
 @kernel
+def bulk(tree: Tree) -> int:
+    """A size in which variables count little, since the fit finds a product's variables itself."""
+    thirds = 0
+    for i in range(1, tree[0].length):
+        op = tree[i].op
+        thirds += 6 if op == PRODUCT else 2 * (tree[i].value != 0) if op == VARIABLE else 6
+    return thirds // 3 + 2
+
+
+@kernel
 def _has_numerator(tree: Tree, product: int) -> bool:
     factor = product + 1
     while factor < end(tree, product):

@@ -127,16 +127,16 @@ class Search:
         island.parsimony *= _FEWEST_ROWS / max(count, _FEWEST_ROWS)
         island.max_size = (
             self.grammar.max_size
-            if self.rng.random() > K.get("small", 0.3)
+            if self.rng.random() > K.get("small", 0.4)
             else min(self.grammar.max_size, int(self.rng.uniform(14, 36)))
         )
         island.front = new_front()
         weights = self.weights[rows]
-        if self.screening_rows == _FEWEST_ROWS and self.rng.random() < K.get("mixed", 0.5):
+        if self.screening_rows == _FEWEST_ROWS and self.rng.random() < K.get("mixed", 0.75):
             weights = self.prior[rows] * MIXED.inverse_scales(self.y[rows])
         screen = new_sample(self.X[rows], self.y[rows], weights)
         life = K.get("life", 3000) * K.get("growth", 1.7) ** index
-        return _Colony(island, screen, life, self.rng.random() < K.get("isolated", 0.5))
+        return _Colony(island, screen, life, self.rng.random() < K.get("isolated", 0.7))
 
     def _start(self, executor: Executor | None, colony: _Colony, count: int) -> Callable[[], Front]:
         """Returns a call that gives the epoch's front. Without an executor it does the work."""

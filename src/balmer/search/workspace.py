@@ -14,7 +14,7 @@ from balmer.search.form import DRAFT_NODES
 from balmer.search.problem import Grammar, Sample
 
 BANK_ENTRIES = 512
-ENTRY_NODES = 16
+ENTRY_NODES = 20
 
 
 @struct
@@ -27,6 +27,7 @@ class Workspace(Struct):
     function: int  # the last one drawn for the child, or -1
 
     child: Annotated[Array[Node], DRAFT_NODES]
+    lender: Annotated[Array[Node], DRAFT_NODES]  # whose parts new parts may reuse
     trial: Annotated[Array[Node], DRAFT_NODES]
     kept: Annotated[Array[Node], DRAFT_NODES]
     spare: Annotated[Array[Node], DRAFT_NODES]

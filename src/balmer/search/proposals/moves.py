@@ -5,10 +5,10 @@ Each returns the position of the product that it changed or made, or `FAILED`.
 
 import math
 
-from balmer.evolution.chance import below, chance, log_uniform, normal, sign
+from balmer.evolution.chance import below, chance, log_uniform, normal, sign, uniform
 from balmer.numeric.compiler import kernel
 from balmer.numeric.structs import window
-from balmer.numeric.tape import EXP
+from balmer.numeric.tape import EXP, values
 from balmer.numeric.trees import (
     VARIABLE,
     Tree,
@@ -30,6 +30,7 @@ from balmer.search.form import (
     fingerprint,
     is_binary,
     is_group,
+    is_whole,
     move_child,
 )
 from balmer.search.heads import DIRECT, INVERSE, LOGARITHMIC
@@ -37,23 +38,25 @@ from balmer.search.proposals.parts import (
     add_group,
     add_monomial,
     add_variable,
+    allowed_exponent,
     calibrate,
     random_column,
     random_exponent,
     random_function,
+    rename,
     some_value,
 )
 from balmer.search.proposals.pursuit import multiply_by_power, pursue_power, pursue_product
-from balmer.search.workspace import Workspace, knob
+from balmer.search.workspace import Workspace, knob, target_column
 
 MOVES = {
     "pursue a term": 3.0,
     "pursue a correction": 3.0,
-    "pursue a power": 2.0,
-    "add a term": 1.0,
+    "pursue a power": 2.5,
+    "add a term": 1.5,
     "add a factor": 2.5,
     "drop": 1.5,
-    "change a node": 1.0,
+    "change a node": 0.6,
     "wrap": 1.0,
     "hoist": 0.4,
     "cross over": 1.2,
@@ -61,6 +64,7 @@ MOVES = {
     "free a monomial": 0.7,
     "multiply out": 0.3,
     "factor out": 0.4,
+    "rebuild": 0.5,
 }
 (
     PURSUE_TERM,
@@ -77,9 +81,11 @@ MOVES = {
     FREE_MONOMIAL,
     MULTIPLY_OUT,
     FACTOR_OUT,
+    REBUILD,
 ) = range(len(MOVES))
 
 FAILED = 0
+_OUTER = (-1.0, -1.0, -1.0, 1.0, 0.5, -0.5)
 _PRODUCTS, _FACTORS, _GROUPS, _SUMS = range(4)
 
 
@@ -156,8 +162,11 @@ def _pursue(work: Workspace, tree: Tree, probe: int) -> int:
 @kernel
 def _new_term(work: Workspace, tree: Tree, group: int) -> int:
     """Add a term to a group: a constant, or a copy of one of its terms, perhaps less a factor."""
-    if chance(work.stream, 0.5):
-        return append(tree, group, PRODUCT, 1.0, True)
+    if chance(work.stream, 0.55):
+        term = append(tree, group, PRODUCT, 1.0, True)
+        if chance(work.stream, knob(work, 27, 0.15)):
+            add_group(work, tree, term)
+        return term
     term = group + 1
     for _ in range(below(work.stream, count_children(tree, group))):
         term = end(tree, term)
@@ -165,6 +174,8 @@ def _new_term(work: Workspace, tree: Tree, group: int) -> int:
     factor = _pick(work, work.spare, _FACTORS)
     if factor and parent(work.spare, factor) == 0 and chance(work.stream, 0.5):
         remove(work.spare, factor)
+    elif chance(work.stream, knob(work, 28, 0.15)):
+        rename(work, work.spare)
     return insert(tree, group, work.spare)
 
 
@@ -190,6 +201,35 @@ def _pursue_correction(work: Workspace, tree: Tree) -> int:
         group = append(tree, _pick_product(work, tree), SUM, random_exponent(work, True), False)
         append(tree, group, PRODUCT, 1.0, False)
     return _pursue(work, tree, append(tree, group, PRODUCT, 0.0, True))
+
+
+@kernel
+def _rebuild(work: Workspace, tree: Tree) -> int:
+    """Keep some factors of the first term, and build the rest as one group, term by term."""
+    stream = work.stream
+    tree[0].length = end(tree, 1)
+    op = random_function(work) if chance(stream, 0.3) else SUM
+    op = op if op != SUM and op != EXP and INVERSE[op] >= 0 else SUM
+    share = uniform(stream) * (1.3 if op == SUM else 0.5)
+    for i in range(end(tree, 1) - 1, 1, -1):
+        node = tree[i]
+        if parent(tree, i) == 1:
+            sure = node.op == VARIABLE and is_whole(node.value) and not node.free
+            if not chance(stream, share if sure else 0.15):
+                remove(tree, i)
+    tree[1].value = 1.0
+    exponent = allowed_exponent(work, _OUTER[below(stream, len(_OUTER))]) if op == SUM else 1.0
+    if exponent != 1 and exponent != -1:
+        tree[1].value = math.copysign(1.0, values(work.fitter.tape, target_column(work))[0])
+    group = append(tree, 1, op, exponent, False)
+    if chance(stream, 0.7):
+        append(tree, group, PRODUCT, 1.0, True)
+    for _ in range(1 + below(stream, int(knob(work, 34, 6)))):
+        probe = append(tree, group, PRODUCT, 0.0, True)
+        if not pursue_product(work, tree, group, probe):
+            remove(tree, probe)
+            break
+    return group + 1 if tree[group].length > 1 else FAILED
 
 
 @kernel
@@ -350,6 +390,8 @@ def _cross(work: Workspace, tree: Tree, mate: Tree) -> int:
     group = _pick(work, source, _GROUPS)
     if group and chance(stream, 0.6):
         copy_tree(donor, subtree(source, group))
+        if chance(stream, knob(work, 28, 0.15)):
+            rename(work, donor)
         if chance(stream, 0.35):
             op = SUM if chance(stream, 0.3) else random_function(work)
             donor[0].op = donor[0].op if is_binary(op) else op
@@ -460,4 +502,4 @@ def apply_move(work: Workspace, tree: Tree, mate: Tree, move: int) -> int:
         return _pick(work, tree, _PRODUCTS)
     if move == MULTIPLY_OUT:
         return _multiply_out(work, tree)
-    return _factor_out(work, tree)
+    return _factor_out(work, tree) if move == FACTOR_OUT else _rebuild(work, tree)

@@ -7,7 +7,7 @@ from balmer.evolution.mapping import spin
 from balmer.formula.operators import OPCODES
 from balmer.numeric.compiler import kernel
 from balmer.numeric.tape import EXP, LOG, POW
-from balmer.numeric.trees import VARIABLE, Tree, end
+from balmer.numeric.trees import VARIABLE, Tree, end, insert, parent, subtree
 from balmer.search.algebra import COS, SIN
 from balmer.search.form import (
     PRODUCT,
@@ -17,23 +17,26 @@ from balmer.search.form import (
     find_variable,
     is_binary,
     is_whole,
+    nearest_whole,
+    set_node,
 )
 from balmer.search.heads import product_values
 from balmer.search.workspace import Workspace, knob
 
 # Values are repeated to weigh them.
 _EXPONENTS = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, -1.0, -1.0, -1.0, 2.0, 2.0, 2.0, -2.0, 3.0, 0.5, 4.0)
-_SUM_EXPONENTS = (1.0, 1.0, 1.0, -1.0, -1.0, -1.0, -1.0, 2.0, 2.0, -2.0, 0.5, 0.5, -0.5, -0.5)
+_SUM_EXPONENTS = (1.0, 1.0, 1.0, 1.0, -1.0, -1.0, -1.0, -1.0, 2.0, 2.0, 2.0, -2.0, 0.5, 0.5, -0.5, -0.5)
 _NATURAL = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 2.0, 2.0, 0.5, 0.5, math.pi, math.tau)
 
 _BOUNDED = tuple(OPCODES[name] for name in ("asin", "acos", "atanh"))
 _MAX_SPECULATION = 10
+_MAX_BORROWED = 10
 
 
 @kernel
 def random_column(work: Workspace) -> int:
-    """Any column or, in a wide table more often, one that the child already uses."""
-    count, child = len(work.grammar.columns), work.child
+    """Any column or, in a wide table more often, one that the lender already uses."""
+    count, child = len(work.grammar.columns), work.lender
     if count > 4 and chance(work.stream, 1 - 4 / count):
         for _ in range(3):
             node = child[below(work.stream, child[0].length)]
@@ -76,7 +79,40 @@ def add_variable(work: Workspace, tree: Tree, product: int, exponent: float) -> 
 
 
 @kernel
+def _borrow(work: Workspace, tree: Tree, product: int) -> bool:
+    """Multiply by what one of the lender's functions or sums acts on, if it has any."""
+    lender, stream = work.lender, work.stream
+    source = seen = 0
+    for i in range(1, lender[0].length):
+        if lender[i].op == PRODUCT and 1 < lender[i].length <= _MAX_BORROWED:
+            inner = parent(lender, i) > 0
+            if inner or chance(stream, 0.2):
+                seen += 1
+                source = i if below(stream, seen) == 0 else source
+    if source == 0:
+        return False
+    group = parent(lender, source)
+    power = 1.0 if chance(stream, 0.7) else random_exponent(work, False)
+    several = lender[group].length > lender[source].length + 1 and group > 0
+    if several and lender[group].length <= _MAX_BORROWED and chance(stream, 0.4):
+        set_node(tree, insert(tree, product, subtree(lender, group)), SUM, power, False, lender[group].length)
+        return True
+    rounded = chance(stream, 0.7)
+    factor = source + 1
+    while factor < end(lender, source):
+        node = tree[insert(tree, product, subtree(lender, factor))]
+        node.value *= power
+        if rounded and node.free:
+            node.value = nearest_whole(node.value)
+            node.free = False
+        factor = end(lender, factor)
+    return True
+
+
+@kernel
 def add_monomial(work: Workspace, tree: Tree, product: int) -> None:
+    if chance(work.stream, knob(work, 26, 0.5)) and _borrow(work, tree, product):
+        return
     for _ in range(min(len(work.grammar.columns), 5)):
         add_variable(work, tree, product, random_exponent(work, False))
         if chance(work.stream, 0.5):
@@ -97,7 +133,7 @@ def add_sum(work: Workspace, tree: Tree, product: int, exponent: float) -> int:
     group = append(tree, product, SUM, exponent, False)
     first = append(tree, group, PRODUCT, 1.0, False)
     kind = below(stream, 3) if len(work.grammar.columns) > 1 else 1 + below(stream, 2)
-    power = 2.0 if chance(stream, 0.25) else 1.0
+    power = 2.0 if exponent != 2 and chance(stream, 0.25) else 1.0
     if kind < 2:
         add_variable(work, tree, first, power)
     second = append(tree, group, PRODUCT, 1.0, True)
@@ -107,7 +143,7 @@ def add_sum(work: Workspace, tree: Tree, product: int, exponent: float) -> int:
         add_monomial(work, tree, second)
     ratio = some_value(work, tree, first) / some_value(work, tree, second)
     if 0.03 < abs(ratio) < 30 and chance(stream, 0.8 if kind == 0 else 0.4):
-        tree[second].value = sign(stream)
+        tree[second].value = -1.0 if chance(stream, 0.65 if kind == 0 else 0.5) else 1.0
     elif kind == 1 and chance(stream, 0.5):
         tree[second].value = -ratio
     else:
@@ -142,11 +178,11 @@ def add_function(work: Workspace, tree: Tree, product: int) -> int:
     group = append(tree, product, op, 2.0 if squared else 1.0, False)
     operand = append(tree, group, PRODUCT, 1.0, True)
     kind = below(stream, 10)
-    if kind < 3 or op == POW:
+    if kind < 2 or op == POW:
         add_variable(work, tree, operand, 1.0)
-    elif kind < 6 or kind == 9:
+    elif kind < 7 or kind == 9:
         add_monomial(work, tree, operand)
-    if kind >= 6 and op != POW:
+    if kind >= 7 and op != POW:
         add_sum(work, tree, operand, 2.0 if op == EXP and chance(stream, 0.6) else 1.0)
     calibrate(work, tree, operand, op)
     if is_binary(op):
@@ -178,6 +214,18 @@ def add_group(work: Workspace, tree: Tree, product: int) -> int:
     if kind < 4:
         return add_sum(work, tree, product, random_exponent(work, True))
     return add_function(work, tree, product) if kind < 8 else add_saturation(work, tree, product)
+
+
+@kernel
+def rename(work: Workspace, part: Tree) -> None:
+    """Swap columns in a part, since laws often treat several variables alike."""
+    for i in range(part[0].length):
+        if part[i].op == VARIABLE and chance(work.stream, 0.7):
+            old, new = part[i].column, random_column(work)
+            for j in range(part[0].length):
+                node = part[j]
+                if node.op == VARIABLE and node.column in (old, new):
+                    node.column = old + new - node.column
 
 
 @kernel

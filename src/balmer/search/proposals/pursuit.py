@@ -58,14 +58,12 @@ def deposit_random(work: Workspace, index: int) -> None:
 
 
 @kernel
-def open_bank(work: Workspace) -> None:
+def clear_entry(work: Workspace, index: int) -> None:
     reshape(work.bank, work.sample.data.length)
     reshape(work.vectors, work.sample.data.length)
-    for index in range(BANK_ENTRIES):
-        set_node(_entry(work, index), 0, PRODUCT, 1.0, False, 1)
-        fill(row(work.bank, 2 * index), 0.0)
-        fill(row(work.bank, 2 * index + 1), 0.0)
-        deposit_random(work, index)
+    set_node(_entry(work, index), 0, PRODUCT, 1.0, False, 1)
+    fill(row(work.bank, 2 * index), 0.0)
+    fill(row(work.bank, 2 * index + 1), 0.0)
 
 
 @kernel
@@ -171,7 +169,7 @@ def pursue_product(work: Workspace, tree: Tree, head: int, probe: int) -> bool:
     groups = 0
     for turn in range(6):
         entries = 0
-        if groups < 2 and turn < 3 and chance(work.stream, knob(work, 21, 0.4)):
+        if groups < 2 and turn < 3 and chance(work.stream, knob(work, 21, 0.25)):
             entries = int(knob(work, 22, 128))
         choice, better, better_step = _scan(work, size, entries, False)
         if not better > 1.05 * gain:
@@ -190,7 +188,7 @@ def pursue_power(work: Workspace, tree: Tree, head: int, probe: int) -> tuple[in
     size = _prepare(work, tree, head, probe)
     if size < 0:
         return 0, 0.0
-    choice, _, step = _scan(work, size, int(knob(work, 23, 192)), True)
+    choice, _, step = _scan(work, size, int(knob(work, 23, 256)), True)
     return choice, step
 
 
