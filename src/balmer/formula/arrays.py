@@ -24,6 +24,10 @@ class _NumPy:
 
         return erf(a)
 
+    @staticmethod
+    def fmod0(a: Floats, b: Floats) -> Floats:
+        return np.where(b == 0, 0.0, np.fmod(a, b))
+
 
 NUMPY = _NumPy()
 

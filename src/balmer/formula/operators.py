@@ -82,6 +82,22 @@ OPERATORS = (
     Operator(
         "erf", lambda m, a: m.erf(a), (lambda m, v, a: 2 / math.sqrt(math.pi) * m.exp(-a * a),)
     ),
+    # Cao et al.'s protected division, reciprocal and remainder. Each is a function of its own,
+    # defined everywhere, and never printed as the operator that it stands in for.
+    Operator(
+        "aq",
+        lambda m, a, b: a / m.sqrt(1 + b * b),
+        (lambda m, v, a, b: 1 / m.sqrt(1 + b * b), lambda m, v, a, b: -v * b / (1 + b * b)),
+    ),
+    Operator("aq_inv", lambda m, a: 1 / m.sqrt(1 + a * a), (lambda m, v, a: -a * v * v * v,)),
+    Operator(
+        "fmod0",
+        lambda m, a, b: m.fmod0(a, b),
+        (
+            lambda m, v, a, b: m.where(m.abs(b) > 0, 1.0, 0.0),
+            lambda m, v, a, b: m.where(m.abs(b) > 0, (v - a) / b, 0.0),
+        ),
+    ),
 )
 
 OPCODES = {operator.name: code for code, operator in enumerate(OPERATORS)}

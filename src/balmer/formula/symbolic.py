@@ -2,15 +2,48 @@
 
 import builtins
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import sympy
 
+from balmer.formula.arrays import NUMPY
+from balmer.formula.operators import Operator
 from balmer.formula.text import is_plain, print_with
-from balmer.formula.tree import PI, Constant, Formula, fold
+from balmer.formula.tree import PI, Call, Constant, Formula, fold
+
+
+class fmod0(sympy.Function):
+    """The remainder with the sign of `a`, and 0 where `b` is 0.
+
+    Its definition names `b` twice, so nesting it would double the expression at each level.
+    `rewrite(Piecewise)` spells it out.
+    """
+
+    _imp_ = staticmethod(NUMPY.fmod0)
+
+    @classmethod
+    def eval(cls, a: Any, b: Any) -> Any:
+        return cls._eval_rewrite_as_Piecewise(a, b) if a.is_Number and b.is_Number else None
+
+    @staticmethod
+    def _eval_rewrite_as_Piecewise(a: Any, b: Any, **_: Any) -> Any:
+        if b.is_zero:
+            return sympy.S.Zero
+        rest = sympy.sign(a) * sympy.Mod(abs(a), abs(b))
+        return sympy.Piecewise((0, sympy.Eq(b, 0)), (rest, True))
+
+
+# SymPy's parser knows none of Cao's operators, so each is written as the function that it is.
+_DEFINITIONS = {
+    "aq": "Lambda((a, b), a/sqrt(1 + b**2))",
+    "aq_inv": "Lambda(a, 1/sqrt(1 + a**2))",
+    "fmod0": "Lambda((a, b), sign(a*b**2)*Mod(Abs(a), Abs(b) + 1 - sign(b**2)))",
+}
 
 
 class _SymPy:
+    fmod0 = fmod0
     abs = sympy.Abs
     pow = sympy.Pow
     minimum = sympy.Min
@@ -39,7 +72,11 @@ def sympy_text(formula: Formula, names: Sequence[str]) -> str:
         taken = name in sympy.__all__ or hasattr(builtins, name)
         return name if is_plain(name) and not taken else f"Symbol({name!r})"
 
-    return print_with(formula, name_of)
+    def defined(operator: Operator, operands: list[Any]) -> Any:
+        name = _DEFINITIONS.get(operator.name, operator.name)
+        return Call(replace(operator, name=name), tuple(operands))
+
+    return print_with(fold(formula, lambda leaf: leaf, lambda leaf: leaf, defined), name_of)
 
 
 def _number(constant: Constant) -> sympy.Expr:

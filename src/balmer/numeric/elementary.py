@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from llvmlite import ir
+from numba.core import cgutils
 
 from balmer.numeric.lanes import REALS, WIDTH, WORDS, Lanes
 
@@ -135,6 +136,20 @@ def pow(a: Lanes, b: Lanes) -> Lanes:
 
 def erf(x: Lanes) -> Lanes:
     return x.call_each("erf")
+
+
+def fmod0(a: Lanes, b: Lanes) -> Lanes:
+    """The remainder with the sign of `a`, exact as the C library's is, and 0 where `b` is 0."""
+    whole, part = abs(a), where(b.equals(0), math.inf, abs(b))
+    rest = (whole / part).call("trunc").call("fma", -part, whole)
+    # A quotient that rounded up to a whole number took one part too many.
+    rest = where(whole < part, whole, where(rest < 0, rest + part, rest))
+    builder, result = a.builder, cgutils.alloca_once(a.builder, REALS)
+    builder.store(rest.vector, result)
+    inexact = builder.bitcast((whole > part * 2.0**52).vector, ir.IntType(WIDTH))
+    with builder.if_then(cgutils.is_not_null(builder, inexact), likely=False):
+        builder.store(builder.frem(whole.vector, part.vector), result)
+    return where(b.equals(0), 0.0, copysign(a.of(builder.load(result)), a))
 
 
 def sqrt(x: Lanes) -> Lanes:

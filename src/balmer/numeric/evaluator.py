@@ -65,7 +65,7 @@ def block_values(machine: Evaluator, tree: Tree, start: int) -> Row:
         else:
             first, second = top, top - ARITY[op] + 1
             top = second
-            if op == ADD or op == MUL:
+            if op in (ADD, MUL):
                 if tree[stack[first]].op == NUMBER:
                     first, second = second, first
                 if tree[stack[second]].op == NUMBER:

@@ -16,7 +16,7 @@ Indices never wrap around. `NUMBA_BOUNDSCHECK=1` checks every one.
 import ctypes
 import operator
 import typing
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
@@ -248,7 +248,11 @@ def _len(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.extract_value(arguments[0], 1)
 
 
-@intrinsic
+# Numba's annotations describe the definition, whose first parameter no caller passes.
+_intrinsic: Callable[[Any], Any] = intrinsic
+
+
+@_intrinsic
 def window(_: Any, array: Any, start: Any, count: Any) -> Any:
     """`window(array, start, count)` is a view of that many items."""
 
@@ -258,7 +262,7 @@ def window(_: Any, array: Any, start: Any, count: Any) -> Any:
     return array(array, types.int64, types.int64), generate
 
 
-@intrinsic
+@_intrinsic
 def copy_items(_: Any, target: Any, source: Any) -> Any:
     """`copy_items(target, source)` copies all of `source`. The two may overlap."""
 
