@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from balmer.cli import fit
+from balmer.cli import export, fit, predict
 
-_COMMANDS = (fit,)
+_COMMANDS = (fit, predict, export)
 _MISTAKE, _INTERRUPTED = 2, 130
 
 

@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import shlex
 import sys
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
 _EXAMPLES = """examples:
   balmer fit examples/hydrogen.csv
   balmer fit runs.xlsx --target yield --time-limit 30
+  balmer fit runs.xlsx --save model.json --report report.html
   balmer fit decay.csv --sigma error --operators '+,*,exp' --json"""
 
 
@@ -39,6 +42,8 @@ def register(commands: Any) -> None:
     add("--jobs", metavar="N", type=int, help="threads (default: all cores)")
     add("--operators", metavar="A,B", type=_names, help="the operators allowed, such as '+,*,exp'")
     add("--max-size", metavar="N", type=int, help="the most nodes in a formula")
+    add("--save", metavar="MODEL.json", help="write the model, for predict and export")
+    add("--report", metavar="OUT.html", help="write a page with plots and code that works offline")
     add("--json", action="store_true", help="print one JSON object")
 
 
@@ -47,9 +52,14 @@ def _note(message: str) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from balmer.io.writing import check_outputs, write_atomically
+
+    check_outputs([options.save, options.report], [options.file])
+
     from balmer.discovery import Settings, discover
     from balmer.display import live_front
     from balmer.io.columns import numeric_columns, select
+    from balmer.io.models import Model, write_model
     from balmer.io.tables import read_table
     from balmer.numeric.compiler import on_compile
 
@@ -61,7 +71,8 @@ def run(options: argparse.Namespace) -> None:
         "operators": options.operators,
         "max_size": options.max_size,
     }
-    settings = Settings(**{name: value for name, value in given.items() if value is not None})
+    given = {name: value for name, value in given.items() if value is not None}
+    settings = Settings(**given)
     table = read_table(options.file)
     X, y, _, notes = select(table, options.target, options.inputs, filter(None, [options.sigma]))
     sigma = None
@@ -81,6 +92,43 @@ def run(options: argparse.Namespace) -> None:
     if result.evaluations:
         replay = f"--seed {result.seed} --max-evals {result.evaluations}"
         _note(f"Done in {time.perf_counter() - started:.1f} s. To repeat this run, add {replay}")
+    if options.save:
+        write_model(options.save, Model(result, "SymbolicRegressor", given))
+        _note(f"Saved the model as {options.save}")
+    if options.report:
+        from balmer.report.page import report_page
+
+        command = _replay(options, result)
+        page = report_page(result, X.to_numpy(), y.to_numpy(), sigma, notes, command)
+        write_atomically(options.report, page)
+        _note(f"Wrote the report to {options.report}")
+    _note(_next_step(options, result))
+
+
+def _replay(options: argparse.Namespace, result: "Result", **changes: Any) -> str:
+    """The command that repeats the search on any number of cores, and with no clock."""
+    kept = ("target", "inputs", "sigma", "operators", "max_size", "seed")
+    values = {name: getattr(options, name) for name in kept}
+    values |= {"max_evals": result.evaluations or None, **changes}
+    words = ["balmer", "fit", options.file]
+    for name, value in values.items():
+        if value is not None:
+            flag = "--" + name.replace("_", "-")
+            text = ",".join(value) if isinstance(value, list) else str(value)
+            words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return shlex.join(words)
+
+
+def _next_step(options: argparse.Namespace, result: "Result") -> str:
+    if options.save:
+        return f"Next, for new rows: {shlex.join(['balmer', 'predict', options.save, 'NEW.csv'])}"
+    stem = "model" if options.file == "-" else Path(options.file).stem
+    # A suggestion must not overwrite anything.
+    while Path(f"{stem}.json").exists() or Path(f"{stem}.html").exists():
+        stem += "-new"
+    report = None if options.report else f"{stem}.html"
+    command = _replay(options, result, save=f"{stem}.json", report=report)
+    return f"Next, to keep the model{' and see plots' if report else ''}: {command}"
 
 
 def _show(result: "Result", as_json: bool) -> None:

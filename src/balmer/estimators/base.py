@@ -1,19 +1,26 @@
 """The methods that every fitted estimator offers on its result."""
 
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import NotFittedError
 
+from balmer.checks import check_finite, check_table
 from balmer.estimators.inputs import new_rows
 from balmer.finish.result import Result, Verdict
-from balmer.formula.arrays import evaluate
+from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.tree import Formula
+from balmer.io.models import Model, write_model
 
 if TYPE_CHECKING:
     import sympy
+    from matplotlib.figure import Figure
+
+_BLOCK = 16_384
 
 
 class FormulaRegressor(RegressorMixin, BaseEstimator):
@@ -23,7 +30,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
 
     @property
     def _result(self) -> Result:
-        check_is_fitted(self)
+        if not hasattr(self, "result_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
         return self.result_
 
     @property
@@ -55,8 +63,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         """The formula's values and, if asked, the deviation of a new measurement about each."""
         result = self._result
         X = new_rows(self, X, result.names)
-        values = evaluate(result.formula(index), X)
-        if undefined := np.count_nonzero(~np.isfinite(values)):
+        values, undefined = _predict(result.formula(index), X, result.names)
+        if undefined:
             message = f"The formula is undefined on {undefined} of {len(X)} rows."
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         if not return_std:
@@ -74,7 +82,52 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
 
         return to_sympy(self._result.formula(index), self._result.names)
 
+    def latex(self, index: int | None = None) -> str:
+        return self.export("latex", index)
+
+    def export(self, language: str, index: int | None = None) -> str:
+        """As latex, latex-table, python, jax, torch, c, julia, r, matlab, javascript or excel."""
+        from balmer.io.export import export
+
+        return export(self._result, language, index)
+
+    def plot(self, X: Any = None, y: Any = None, index: int | None = None) -> "Figure":
+        """The front and, since a model keeps no rows, the fit to any that are given."""
+        from balmer.report.figure import draw
+
+        result = self._result
+        if (X is None) != (y is None):
+            raise ValueError("plot needs both X and y, or neither.")
+        if X is not None:
+            X, y = new_rows(self, X, result.names), np.asarray(y, dtype=float).ravel()
+            check_table(X, y, result.names, result.target)
+        return draw(result, index, None if X is None else (X, y))
+
+    def save(self, path: str | Path) -> None:
+        """Write a JSON file for `balmer.load`. If that fails, an earlier file stays as it was."""
+        named = hasattr(self, "feature_names_in_")
+        write_model(path, Model(self._result, type(self).__name__, self.get_params(), named))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not hasattr(self, "result_"):
+            return super()._repr_mimebundle_(**options)
+        from balmer.report.notebook import as_html
+
+        return {"text/plain": str(self), "text/html": as_html(self.result_)}
+
     def __str__(self) -> str:
         from balmer.display import as_text
 
         return as_text(self.result_) if hasattr(self, "result_") else repr(self)
+
+
+def _predict(formula: Formula, X: Floats, names: tuple[str, ...]) -> tuple[Floats, int]:
+    """Values, and how many are undefined. A block is checked while it is in the cache anyway."""
+    values, undefined = np.empty(len(X)), 0
+    for start in range(0, len(X), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        if not np.isfinite(X[rows]).all():
+            check_finite(X, names)
+        values[rows] = block = evaluate(formula, X[rows])
+        undefined += len(block) - int(np.count_nonzero(np.isfinite(block)))
+    return values, undefined

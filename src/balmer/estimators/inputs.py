@@ -1,12 +1,12 @@
 """Arrays and data frames to float64, by scikit-learn's rules, with errors that name the place."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from balmer.checks import check_finite
 from balmer.formula.arrays import Floats
 
 
@@ -27,14 +27,22 @@ def training_data(estimator: Any, X: Any, y: Any) -> tuple[Floats, Floats, list[
 
 
 def new_rows(estimator: Any, X: Any, names: tuple[str, ...]) -> Floats:
-    """Rows to predict. A frame's columns are taken by name."""
-    if hasattr(X, "columns") and hasattr(estimator, "feature_names_in_"):
-        if missing := [name for name in names if name not in X.columns]:
-            raise ValueError(f"X lacks the column {', '.join(map(repr, missing))}.")
-        X = X[list(names)]
-    X = _inputs(estimator, X, reset=False)
-    check_finite(X, names)
-    return X
+    """Rows to predict, which may yet hold NaN. A frame's columns are taken by name."""
+    named, plain = hasattr(estimator, "feature_names_in_"), None
+    if named and hasattr(X, "columns"):
+        if (given := tuple(X.columns)) != names:
+            if missing := [name for name in names if name not in given]:
+                raise ValueError(f"X lacks the column {', '.join(map(repr, missing))}.")
+            X = X[list(names)]
+        plain = X.to_numpy()
+    elif not named and type(X) in (np.ndarray, list):
+        with suppress(ValueError):
+            plain = np.asarray(X)
+    # scikit-learn's validation takes longer than a row's prediction, and has nothing to add here.
+    fits = plain is not None and plain.shape[1:] == (len(names),) and len(plain)
+    if plain is not None and fits and plain.dtype.kind in "fiu":
+        return plain.astype(np.float64, copy=False)
+    return _inputs(estimator, X, reset=False)
 
 
 def _inputs(estimator: Any, X: Any, reset: bool) -> Floats:

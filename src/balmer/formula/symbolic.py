@@ -43,25 +43,56 @@ _DEFINITIONS = {
 
 
 class _SymPy:
-    fmod0 = fmod0
     abs = sympy.Abs
     pow = sympy.Pow
     minimum = sympy.Min
     maximum = sympy.Max
+    fmod0 = fmod0
 
     def __getattr__(self, name: str) -> Any:
         return getattr(sympy, name)
 
 
+SYMPY = _SymPy()
+
+
+class tanh(sympy.Function):
+    """Stands in for SymPy's tanh while an expression is built, and sorts as it does by its name.
+
+    Every sum or power asks whether its operands are finite or real. SymPy's tanh answers by
+    expanding its argument into real and imaginary parts, which can take minutes.
+    """
+
+    @classmethod
+    def eval(cls, operand: sympy.Expr) -> sympy.Expr | None:
+        if operand.is_number or isinstance(operand, sympy.atanh):
+            return sympy.tanh(operand)
+        return -cls(-operand) if operand.could_extract_minus_sign() else None
+
+
+class _Building(_SymPy):
+    tanh = tanh
+
+
 def to_sympy(formula: Formula, names: Sequence[str]) -> sympy.Expr:
     """Build the expression node by node, so that a name such as `E` stays a plain symbol."""
-    namespace = _SymPy()
-    return fold(
+    namespace = _Building()
+    expression = fold(
         formula,
         lambda variable: sympy.Symbol(names[variable.column]),
         _number,
         lambda operator, operands: operator.value(namespace, *operands),
     )
+    return _without_stand_in(expression)
+
+
+def _without_stand_in(expression: sympy.Basic) -> sympy.Basic:
+    """The expression is in SymPy's canonical form already, so nothing is evaluated again."""
+    if not expression.has(tanh):
+        return expression
+    operands = [_without_stand_in(operand) for operand in expression.args]
+    with sympy.evaluate(False):
+        return (sympy.tanh if isinstance(expression, tanh) else expression.func)(*operands)
 
 
 def sympy_text(formula: Formula, names: Sequence[str]) -> str:

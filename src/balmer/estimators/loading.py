@@ -1,0 +1,23 @@
+"""A model file as a fitted estimator."""
+
+from pathlib import Path
+
+import numpy as np
+
+import balmer
+from balmer.estimators.base import FormulaRegressor
+from balmer.io.models import read_model
+
+
+def load(path: str | Path) -> FormulaRegressor:
+    """Read what `save` or `balmer fit --save` wrote. Nothing in the file is run."""
+    model = read_model(path)
+    # A user's subclass is not ours to import, and its formulas predict the same without it.
+    name = "GeneticRegressor" if model.estimator == "GeneticRegressor" else "SymbolicRegressor"
+    estimator = getattr(balmer, name)()
+    known = estimator.get_params()
+    estimator.set_params(**{key: value for key, value in model.options.items() if key in known})
+    estimator.result_, estimator.n_features_in_ = model.result, len(model.result.names)
+    if model.named:
+        estimator.feature_names_in_ = np.array(model.result.names, dtype=object)
+    return estimator
