@@ -33,7 +33,9 @@ def result_of(texts):
 
 
 def fastest(function, *arguments, number=1):
-    return min(timeit.repeat(lambda: function(*arguments), number=number, repeat=9)) / number
+    """In CPU seconds, which other programs on the machine disturb less."""
+    timer = timeit.Timer(lambda: function(*arguments), timer=time.process_time)
+    return min(timer.repeat(9, number)) / number
 
 
 def time_predict():
@@ -51,9 +53,8 @@ def time_predict():
         for kind, model, table in ("array", plain, X), ("frame", named, frame):
             ours, numpy = fastest(model.predict, table), fastest(by_hand, *np.asarray(table).T)
             one = fastest(model.predict, table[:1], number=200)
-            print(
-                f"  {kind}: {1e3 * ours:.1f} ms, NumPy {1e3 * numpy:.1f} ms; a row {1e6 * one:.0f} µs"
-            )
+            million = f"{1e3 * ours:.1f} ms, NumPy {1e3 * numpy:.1f} ms"
+            print(f"  {kind}: {million}; one row {1e6 * one:.0f} µs")
 
 
 def time_report(rows):

@@ -1,3 +1,4 @@
+import os
 import shlex
 import shutil
 import subprocess
@@ -94,3 +95,11 @@ def test_a_command_imports_only_what_it_needs(command, unwanted):
     timings = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in timings.splitlines()}
     assert imported & {"balmer", *unwanted} == {"balmer"}
+
+
+def test_a_reader_that_stops_early_is_no_error(monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        monkeypatch.setattr(sys, "stdout", pipe)
+        assert main(["export", "m.json"]) == 0

@@ -174,6 +174,12 @@ def test_names_that_clean_up_alike_stay_distinct():
     assert "</script" not in export(awkward_result(), "js")
 
 
+def test_python_takes_integers_without_overflow():
+    scope = {}
+    exec(export(result_of("a**10"), "numpy"), scope)
+    assert scope["formula"](np.array([1000])) == pytest.approx([1e30])
+
+
 def test_refusals_say_why():
     with pytest.raises(ValueError, match="Did you mean 'julia'"):
         export(result_of("a"), "jullia")

@@ -30,5 +30,6 @@ def register(commands: Any) -> None:
 def run(options: argparse.Namespace) -> None:
     from balmer.io.export import export
     from balmer.io.models import read_model
+    from balmer.io.writing import show
 
-    print(export(read_model(options.model).result, options.to, options.index))
+    show(export(read_model(options.model).result, options.to, options.index))

@@ -74,7 +74,8 @@ def run(options: argparse.Namespace) -> None:
     given = {name: value for name, value in given.items() if value is not None}
     settings = Settings(**given)
     table = read_table(options.file)
-    X, y, _, notes = select(table, options.target, options.inputs, filter(None, [options.sigma]))
+    extra = [options.sigma] if options.sigma else []
+    X, y, _, notes = select(table, options.target, options.inputs, extra)
     sigma = None
     if options.sigma:
         sigma = numeric_columns(table.loc[y.index], [options.sigma]).to_numpy()[:, 0]
@@ -135,13 +136,14 @@ def _show(result: "Result", as_json: bool) -> None:
     from rich.console import Console
 
     from balmer.display import as_text, render
+    from balmer.io.writing import show
 
     if as_json:
-        print(json.dumps(_summary(result), indent=2))
+        show(json.dumps(_summary(result), indent=2))
     elif sys.stdout.isatty():
         Console().print(render(result))
     else:
-        print(as_text(result))
+        show(as_text(result))
 
 
 def _summary(result: "Result") -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """`balmer predict`: a saved formula's values on the rows of a file."""
 
 import argparse
-import os
 import sys
 from typing import Any
 
@@ -40,7 +39,7 @@ def run(options: argparse.Namespace) -> None:
     from balmer.io.columns import describe_rows, numeric_columns
     from balmer.io.models import read_model
     from balmer.io.tables import read_table
-    from balmer.io.writing import check_outputs, write_atomically
+    from balmer.io.writing import check_outputs, show, write_atomically
 
     check_outputs([options.out], [options.model, options.file])
     result = read_model(options.model).result
@@ -70,8 +69,5 @@ def run(options: argparse.Namespace) -> None:
     text = frame.to_csv(header=header, index=False, lineterminator="\n")
     if options.out:
         write_atomically(options.out, text)
-        return
-    try:
-        print(text, end="", flush=True)
-    except BrokenPipeError:  # as under `| head`; Python would flush again at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    else:
+        show(text.removesuffix("\n"))

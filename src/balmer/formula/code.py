@@ -52,16 +52,19 @@ class _Language:
     comment: str
     function: str
     parameter: str = "{}"
+    conversion: str = ""
     imports: str = ""
     erf_import: str = ""
 
 
-_PYTHON = "def formula({parameters}):\n    return {body}"
+_PYTHON = "def formula({parameters}):\n{conversions}    return {body}"
 _LANGUAGES = {
     "python": _Language(
         _arrays("numpy", erf="scipy.special.erf(A)"),
         "#",
         _PYTHON,
+        # Integers would overflow, and Python's own floats would turn complex.
+        conversion="    {0} = numpy.asarray({0}, dtype=float)\n",
         imports="import numpy\n",
         erf_import="import scipy.special\n",
     ),
@@ -150,6 +153,7 @@ def to_code(formula: Formula, names: Sequence[str], target: str, language: str) 
     ]
     function = style.function.format(
         parameters=", ".join(map(style.parameter.format, identifiers.values())),
+        conversions="".join(map(style.conversion.format, identifiers.values())),
         body=style.notation.write(formula, identifiers.__getitem__),
     )
     imports = style.imports + style.erf_import * uses_erf

@@ -7,6 +7,7 @@ and exp(x - 800.0) as exp(-800.0)*exp(x) is not what was scored.
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import sympy
@@ -55,10 +56,7 @@ class Notation:
         return Written(text, SIGN if text.startswith("-") else ATOM)
 
     def spell(self, operator: Operator) -> str:
-        if operator.name in self.spellings:
-            return self.spellings[operator.name]
-        operands = sympy.symbols("A B")[: operator.arity]
-        return " ".join(self.printer(operator.value(SYMPY, *operands)).split())
+        return self.spellings.get(operator.name) or _printed(self.printer, operator)
 
     def write(self, formula: Formula, name_of: Callable[[int], str]) -> str:
         return fold(
@@ -87,3 +85,8 @@ class Notation:
 
     def spell_minus(self) -> str:
         return self.spellings.get("neg", "-A").removesuffix("A")
+
+
+@cache
+def _printed(printer: Callable[[Any], str], operator: Operator) -> str:
+    return printer(operator.value(SYMPY, *sympy.symbols("A B")[: operator.arity]))

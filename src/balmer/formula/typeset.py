@@ -32,7 +32,7 @@ class _Typeset(Notation):
         digits, _, power = written.text.lstrip("-").partition("e")
         text = self.spellings["digits"].replace("A", digits.removesuffix(".0"))
         if power:
-            ten = self.spellings["ten"].replace("A", power)
+            ten = self.spellings["ten"].replace("A", power.replace("-", self.spellings["minus"]))
             text = ten if digits == "1" else text + self.spellings["times"] + ten
         negative = constant.value < 0
         level = PRODUCT if power else SIGN if negative else ATOM
@@ -59,6 +59,7 @@ _LATEX = _Typeset(
         "abs": r"\left|{A}\right|",
         "fmod0": r"\operatorname{fmod}_0\left(A, B\right)",
         "digits": "A",
+        "minus": "-",
         "times": r" \times ",
         "ten": "10^{A}",
     },
@@ -91,6 +92,7 @@ _MATHML = _MathML(
         "abs": "{<mo>|</mo>{A}<mo>|</mo>}",
         "pi": "<mi>π</mi>",
         "digits": "<mn>A</mn>",
+        "minus": "−",
         "times": "<mo>×</mo>",
         "ten": "<msup><mn>10</mn><mn>A</mn></msup>",
     },

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -34,6 +35,14 @@ def write_atomically(path: str | Path, text: str) -> None:
             draft.replace(place)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def show(text: str) -> None:
+    """Print a result, and go on if its reader has had enough, as under `| head`."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

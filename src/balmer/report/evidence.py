@@ -9,7 +9,7 @@ from balmer.formula.arrays import Floats, constant_slopes, evaluate
 from balmer.formula.tree import Formula, free_constants, with_constants
 
 FOLDS = 5
-_FEWEST_ROWS, _ROWS_PER_CONSTANT, _MOST_ROWS = 15, 3, 2000
+_FEWEST_ROWS, _ROWS_PER_CONSTANT, _MOST_ROWS = 15, 3, 1000
 _MOST_STEPS = 50
 
 

@@ -77,10 +77,14 @@ def _equation(
 ) -> dict[str, Any]:
     equation = result.equations[index]
     used, typical = columns(equation.formula), np.median(X, axis=0)
+    predicted = evaluate(equation.formula, X)
     effects: list[dict[str, Any]] = []
     for column in used[:_MOST_EFFECTS]:
         steps = np.linspace(*ranges[column], _STEPS_EACH if used[1:] else _STEPS_ALONE)
         values = effect(equation.formula, typical, column, steps)
+        if used[1:]:
+            # Where inputs vary together, the medians lead to places that no row is near.
+            values[np.abs(values - (y.min() + y.max()) / 2) > 0.55 * np.ptp(y)] = np.nan
         effects.append({"column": column, "range": ranges[column], "values": _short(values)})
     code = {"text": result.text(index)}
     for language in LANGUAGES:
@@ -92,8 +96,8 @@ def _equation(
         "size": size(equation.formula),
         "error": math.sqrt(equation.loss),
         "math": to_mathml(equation.formula, result.names, result.target),
-        "residuals": [float(f"{value:.5g}") for value in y - evaluate(equation.formula, X)],
-        "predicted": _short(evaluate(equation.formula, X)),
+        "residuals": [float(f"{value:.5g}") for value in y - predicted],
+        "predicted": _short(predicted),
         "effects": effects,
         "code": code,
     }
