@@ -4,13 +4,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from balmer.estimators.genetic import GeneticRegressor
     from balmer.estimators.loading import load
     from balmer.estimators.symbolic import SymbolicRegressor
 
-__all__ = ["SymbolicRegressor", "load"]
+__all__ = ["GeneticRegressor", "SymbolicRegressor", "load"]
 
 # Imported on first use, so that the command line does not wait for scikit-learn.
-_HOMES = {"SymbolicRegressor": "balmer.estimators.symbolic", "load": "balmer.estimators.loading"}
+_HOMES = {
+    "GeneticRegressor": "balmer.estimators.genetic",
+    "SymbolicRegressor": "balmer.estimators.symbolic",
+    "load": "balmer.estimators.loading",
+}
 
 
 def __getattr__(name: str) -> Any:
