@@ -20,8 +20,9 @@ from balmer.formula.operators import operators_named
 from balmer.formula.tree import Constant
 from balmer.search.epoch import run_epoch
 from balmer.search.form import MAX_SIZE
-from balmer.search.islands import ISLANDS, Search
-from balmer.search.noise import MODELS
+from balmer.search.islands import ISLANDS
+from balmer.search.run import Search
+from balmer.search.noise import MODELS, Rows
 from balmer.search.problem import DEFAULT_MAX_SIZE, DEFAULT_OPERATORS, Problem
 from balmer.search.stopping import Stopping
 
@@ -87,25 +88,24 @@ def discover(
     deadline = time.perf_counter() + (settings.time_limit or math.inf)
     # Given error bars already say how the errors vary between rows.
     models = tuple(model for model in MODELS if sigma is None or model.kind == "additive")
-    problem = Problem(tuple(names), target, X, y, prior, models, operators, settings.max_size)
+    problem = Problem(tuple(names), target, Rows(X, y, prior), models, operators, settings.max_size)
     search = Search(problem, seed)
     stopping = Stopping(open_ended=settings.time_limit is None and settings.max_evals is None)
     with _threads(settings.n_jobs) as executor, suppress(KeyboardInterrupt):
         longest, last = 0.0, time.perf_counter()
-        for _ in search.epochs(executor, settings.max_evals or math.inf):
+        for _ in search.steps(executor, settings.max_evals or math.inf):
             if progress:
                 progress(search)
             now = time.perf_counter()
             longest, last = max(0.9 * longest, now - last), now
             if stopping.is_done(search) or now + longest + _finishing_seconds(search) > deadline:
                 break
-    result = finish(problem, search.finalists(), settings.model_selection, sigma)
-    return replace(result, evaluations=search.evaluations, seed=seed)
+    return finish(search, settings.model_selection, sigma)
 
 
 def _finishing_seconds(search: Search) -> float:
     """A generous estimate."""
-    rows, formulas = len(search.problem.y), len(search.entries)
+    rows, formulas = len(search.problem.rows.y), len(search.entries)
     return 0.005 + formulas * (0.001 + 3e-7 * min(rows, 4096) + 1e-7 * rows) + 1e-6 * rows
 
 

@@ -18,7 +18,7 @@ from balmer.formula.text import number_text, to_text
 from balmer.formula.tree import size
 
 if TYPE_CHECKING:
-    from balmer.search.islands import Search
+    from balmer.search.run import Search
 
 _REFRESH_SECONDS = 0.25
 _LIVE_ROWS = 12

@@ -1,8 +1,10 @@
 """Score the front on the target itself, choose from it, and finish the chosen formula."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +15,9 @@ from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.text import to_text
 from balmer.formula.tree import Formula, columns, size
-from balmer.search.islands import Finalist
-from balmer.search.noise import NoiseModel, rms
+from balmer.search.run import Search
+from balmer.search.rounding import rounding_errors
+from balmer.search.noise import ROUNDING, NoiseModel, Rows, likeliest, rms
 from balmer.search.prices import pole_price
 from balmer.search.problem import Problem
 
@@ -37,39 +40,39 @@ class _Scored:
     length: float
 
 
-def finish(
-    problem: Problem, finalists: Sequence[Finalist], selection: str, sigma: Floats | None
-) -> Result:
-    """The result, without the search's count of evaluations and its seed."""
-    rows = np.random.default_rng(0).permutation(len(problem.y))[:_CHECKED_ROWS]
-    X, y, prior = problem.X[rows], problem.y[rows], problem.prior[rows]
-    probes = between_rows(X)
-    noise = _likeliest_noise(problem, finalists[-1].formula, X, y, prior)
+def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
+    problem, finalists = search.problem, search.finalists()
+    champion = finalists[search.entries.index(search.champion())].formula
+    order = np.random.default_rng(0).permutation(len(problem.rows.y))[:_CHECKED_ROWS]
+    rows, noise = _noise_of(champion, search, order)
+    checked, probes = rows.take(order), between_rows(problem.rows.X[order])
 
-    def weights_for(formula: Formula) -> Floats:
-        return noise.weights(y, evaluate(formula, X), prior)
+    def score(formula: Formula, price: float) -> _Scored:
+        predicted = evaluate(formula, rows.X)
+        if not np.isfinite(predicted).all():
+            return _Scored(formula, price, math.inf, math.inf)
+        error = rms(problem.rows.prior * (rows.y - predicted)) / rms(problem.rows.prior)
+        return _Scored(formula, price, error * error, noise.misfit(rows, predicted) + price)
 
+    weights = noise.weights(checked, evaluate(champion, checked.X))
     scored = []
     for formula, price in finalists:
-        if size(formula) <= problem.max_size and np.isfinite(evaluate(formula, X)).all():
-            formula = round_evenly(formula, X, y, weights_for(formula))
-            price += pole_price(len(problem.y)) * runs_wild(formula, probes, problem.y)
-            scored.append(_score(problem, noise, formula, price + _TIE * bool(columns(formula))))
+        if size(formula) <= problem.max_size:
+            formula = round_evenly(formula, checked.X, checked.y, weights)
+            price += pole_price(len(rows.y)) * runs_wild(formula, probes, rows.y)
+            scored.append(score(formula, price + _TIE * bool(columns(formula))))
     front = _pareto(scored)
     chosen = SELECTIONS[selection](_equations(front))
 
-    formula = front[chosen].formula
-    noise_of_chosen = _likeliest_noise(problem, formula, X, y, prior)
-    formula, covariance = refine(formula, problem.X, problem.y, problem.prior, noise_of_chosen)
-    weights = noise_of_chosen.weights(y, evaluate(formula, X), prior)
-    formula = round_to_errors(formula, covariance, X, y, weights)
-    final = _score(problem, noise, formula, front[chosen].price)
+    formula, covariance = refine(front[chosen].formula, rows, noise)
+    formula = round_to_errors(formula, covariance, checked.X, checked.y, weights)
+    final = score(formula, front[chosen].price)
     if math.isfinite(final.loss):
         front[chosen] = replace(final, length=min(final.length, front[chosen].length))
     formula = front[chosen].formula
 
-    errors = _describe_noise(noise_of_chosen, y, evaluate(formula, X), len(covariance))
-    verdict, explanation = judge(formula, X, y, weights, None if sigma is None else sigma[rows])
+    errors = _describe_noise(noise, checked.y, evaluate(formula, checked.X), len(covariance))
+    verdict, explanation = judge(formula, problem.rows, order, weights, sigma)
     if verdict == "within noise":
         explanation += _name_rival(problem, front, chosen, probes, errors)
     return Result(
@@ -81,23 +84,20 @@ def finish(
         errors,
         verdict,
         explanation,
+        search.evaluations,
+        search.seed,
     )
 
 
-def _likeliest_noise(
-    problem: Problem, formula: Formula, X: Floats, y: Floats, prior: Floats
-) -> NoiseModel:
-    predicted = evaluate(formula, X)
-    return min(problem.noise_models, key=lambda model: model.misfit(y, predicted, prior))
-
-
-def _score(problem: Problem, noise: NoiseModel, formula: Formula, price: float) -> _Scored:
-    predicted, prior = evaluate(formula, problem.X), problem.prior
-    if not np.isfinite(predicted).all():
-        return _Scored(formula, price, math.inf, math.inf)
-    error = rms(prior * (problem.y - predicted)) / rms(prior)
-    length = noise.misfit(problem.y, predicted, prior) + price
-    return _Scored(formula, price, error * error, length)
+def _noise_of(champion: Formula, search: Search, order: Any) -> tuple[Rows, NoiseModel]:
+    """The likeliest noise model, and all rows with the prior that goes with it."""
+    rows = search.problem.rows
+    if search.noise == ROUNDING:
+        return rows._replace(prior=rows.prior / rounding_errors(champion, rows.X, rows.y)), ROUNDING
+    if search.is_exact():
+        return rows, search.noise
+    checked = rows.take(order)
+    return rows, likeliest(search.problem.noise_models, checked, evaluate(champion, checked.X))
 
 
 def _pareto(scored: list[_Scored]) -> list[_Scored]:
@@ -106,7 +106,7 @@ def _pareto(scored: list[_Scored]) -> list[_Scored]:
     front: list[_Scored] = []
     for entry in sorted(scored, key=lambda entry: (size(entry.formula), entry.length)):
         larger = not front or size(entry.formula) > size(front[-1].formula)
-        if entry is best or (larger and entry.loss < min([math.inf, *(e.loss for e in front)])):
+        if larger and (entry is best or entry.loss < min([math.inf, *(e.loss for e in front)])):
             front.append(entry)
     return front
 

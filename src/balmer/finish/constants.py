@@ -6,7 +6,7 @@ import numpy as np
 
 from balmer.formula.arrays import Floats, constant_slopes, evaluate
 from balmer.formula.tree import Formula, free_constants, with_constants
-from balmer.search.noise import FLOAT_NOISE, NoiseModel, rms
+from balmer.search.noise import FLOAT_NOISE, NoiseModel, Rows, rms
 
 _BLOCK = 32_768
 _REFINEMENTS = 3
@@ -19,7 +19,7 @@ def _triangle(formula: Formula, X: Floats, residuals: Floats, weights: Floats) -
         rows = slice(start, start + _BLOCK)
         block = np.column_stack([constant_slopes(formula, X[rows]), residuals[rows]])
         block = np.nan_to_num(block * weights[rows, None], posinf=0, neginf=0)
-        triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
     return triangle
 
 
@@ -32,24 +32,23 @@ def _root_inverse(triangle: Floats) -> Floats:
     return (right.T / np.maximum(singular, 1e-15)) @ left.T / scales[:, None]
 
 
-def refine(
-    formula: Formula, X: Floats, y: Floats, prior: Floats, noise: NoiseModel
-) -> tuple[Formula, Floats]:
+def refine(formula: Formula, rows: Rows, noise: NoiseModel) -> tuple[Formula, Floats]:
     """Finish a fit that is nearly done, by Gauss-Newton steps. Also returns the covariance."""
     count = len(free_constants(formula))
     if count == 0:
         return formula, np.zeros((0, 0))
+    X, y, _ = rows
     predicted = evaluate(formula, X)
-    misfit = noise.misfit(y, predicted, prior)
-    for _ in range(_REFINEMENTS):
-        weights = noise.weights(y, predicted, prior)
+    misfit = noise.misfit(rows, predicted)
+    for _step in range(_REFINEMENTS):
+        weights = noise.weights(rows, predicted)
         weights /= rms(weights * y)
         spread = rms(weights * (y - predicted))
         triangle = _triangle(formula, X, y - predicted, weights)
         root = _root_inverse(triangle)
         trial = with_constants(formula, free_constants(formula) + root @ triangle[:-1, -1])
         values = evaluate(trial, X)
-        gain = misfit - noise.misfit(y, values, prior) if np.isfinite(values).all() else -math.inf
+        gain = misfit - noise.misfit(rows, values) if np.isfinite(values).all() else -math.inf
         if gain > 0:
             formula, predicted, misfit = trial, values, misfit - gain
         if not gain > 0.05:

@@ -1,13 +1,15 @@
 """How far to trust a formula: is what it leaves over rounding, noise or a pattern?"""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from balmer.finish.result import Verdict
-from balmer.formula.arrays import Floats, evaluate, input_slopes
+from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import Formula, columns, free_constants
-from balmer.search.noise import FLOAT_NOISE, MIXED, rms
+from balmer.search.noise import FLOAT_NOISE, MIXED, Rows, rms
+from balmer.search.rounding import rounding_errors
 from balmer.search.stopping import PURE_LOSS
 
 # Flexible formulas can follow a smooth law this closely, so coarser data never count as exact.
@@ -18,20 +20,23 @@ _MOST_ORDERINGS = 30
 
 
 def judge(
-    formula: Formula, X: Floats, y: Floats, weights: Floats, sigma: Floats | None
+    formula: Formula, rows: Rows, sample: Any, weights: Floats, sigma: Floats | None
 ) -> tuple[Verdict, str]:
-    """The verdict, and a sentence that says what to do with it. The rows come in random order."""
+    """The verdict, and a sentence that says what to do with it.
+
+    Patterns are sought in the rows that `sample` lists in random order, which have these weights.
+    """
     if not columns(formula):
         return "nothing found", (
             "No formula describes the target better than a constant does. "
             "More rows or other inputs may show a law."
         )
+    X, y, _ = rows
     predicted = evaluate(formula, X)
     residuals, constants = y - predicted, len(free_constants(formula))
     if _is_exact(formula, X, y, residuals, constants):
         return "exact", "The formula matches every row to the precision of the data."
-    share = rms(residuals) / rms(y - y.mean())
-    scatter = f"a typical error of {rms(residuals):.2g}, {100 * share:.2g}% of the target's spread"
+    scatter = f"a typical error of {rms(residuals):.2g}, where the target varies by {y.std():.2g}"
     if sigma is not None:
         degrees = max(len(y) - constants, 1)
         ratio = float(np.sum((residuals / sigma) ** 2)) / degrees
@@ -41,13 +46,14 @@ def judge(
                 f"The errors are {math.sqrt(ratio):.2g} times the given sigma: "
                 "either the formula misses something or sigma is too small."
             )
-    if _has_pattern(weights * residuals, X, predicted, columns(formula)):
+    if _has_pattern(weights * residuals[sample], X[sample], predicted[sample], columns(formula)):
         return "approximate", (
-            f"The formula leaves {scatter}, with a pattern in it. Use it only within the range "
-            "of the data; a longer search, other operators or another input may find the law."
+            f"The formula leaves {scatter}. The errors show a pattern. Use it only "
+            "within the range of the data; a longer search, other operators or another "
+            "input may find the law."
         )
     return "within noise", (
-        f"The formula leaves {scatter}, with no pattern in it. "
+        f"The formula leaves {scatter}. The errors show no pattern. "
         "Only more precise or more widely spread data could test it further."
     )
 
@@ -61,25 +67,7 @@ def _is_exact(formula: Formula, X: Floats, y: Floats, residuals: Floats, constan
         return True
     if error > _COARSEST_ROUNDING or constants * _DIGITS_PER_CONSTANT > -math.log10(error):
         return False
-    steps = np.column_stack([_rounding_steps(column) for column in X.T])
-    moved = np.nan_to_num(input_slopes(formula, X) * steps, posinf=0, neginf=0)
-    rounding = np.hypot(np.hypot.reduce(moved, axis=1), _rounding_steps(y)) / math.sqrt(12)
-    return error < max(1.5 * rms(weights * rounding) / rms(weights * y), FLOAT_NOISE)
-
-
-def _rounding_steps(values: Floats) -> Floats:
-    """The spacing of the numbers that a column was stored with. Whole numbers count as exact."""
-    if (values % 1 == 0).all():
-        return np.zeros(len(values))
-    with np.errstate(over="ignore"):
-        single = values.astype(np.float32)
-    if (single == values).all():
-        return np.spacing(np.abs(single)).astype(float)
-    written = [np.format_float_scientific(value).split("e") for value in np.abs(values[:200])]
-    digits = np.array([len(mantissa) - 1 for mantissa, _ in written])
-    last_place = (np.array([int(power) for _, power in written]) - digits + 1).min()
-    first_places = np.floor(np.log10(np.maximum(np.abs(values), np.finfo(float).tiny)))
-    return 10.0 ** np.maximum(first_places - digits.max() + 1, last_place)
+    return error < FLOAT_NOISE or rms(residuals / rounding_errors(formula, X, y)) < 1.5
 
 
 def _has_pattern(residuals: Floats, X: Floats, predicted: Floats, used: list[int]) -> bool:

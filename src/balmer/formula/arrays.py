@@ -59,9 +59,10 @@ def constant_slopes(formula: Formula, X: Floats) -> Floats:
 def input_slopes(formula: Formula, X: Floats) -> Floats:
     """The gradient with respect to the inputs, in the shape of `X`."""
     slopes = np.zeros(X.shape)
-    for leaf, slope in _leaf_slopes(formula, X):
-        if isinstance(leaf, Variable):
-            slopes[:, leaf.column] += slope
+    for start in range(0, len(X), _BLOCK):
+        for leaf, slope in _leaf_slopes(formula, X[start : start + _BLOCK]):
+            if isinstance(leaf, Variable):
+                slopes[start : start + _BLOCK, leaf.column] += slope
     return slopes
 
 

@@ -57,7 +57,7 @@ class Island(Struct):
     moves: Mapping
     functions: Mapping
     parsimony: float  # what a node costs a parent, in log loss
-    max_size: int
+    max_bulk: int
     archive: Archive
     front: Front
     seen: Annotated[Array[Annotated[int, ctypes.c_int8]], _SHAPES]
@@ -97,7 +97,7 @@ def _select(work: Workspace, island: Island) -> Tree:
     On clean data long imitations gain digits with every node, and would win any open tournament.
     """
     archive = island.archive
-    cap = log_uniform(work.stream, knob(work, 24, 8), island.max_size * knob(work, 25, 1.3))
+    cap = log_uniform(work.stream, knob(work, 24, 8), island.max_bulk * knob(work, 25, 1.3))
     winner, least, rounds = 0, math.inf, int(knob(work, 4, 4))
     for _ in range(60):
         rival = below(work.stream, archive.count)
@@ -132,7 +132,7 @@ def _propose(work: Workspace, island: Island, move: int) -> int:
         _free_powers(work, child)
     if child[0].length > MAX_NODES or formula_size(child, 0.5) > work.grammar.max_size + 4:
         return -1
-    if (bulk(child) if knob(work, 33, 1) > 0 else formula_size(child, 0.5)) > island.max_size + 6:
+    if bulk(child) > island.max_bulk + 6:
         return -1
     fingerprint(child, work.prints, False)
     shape = (work.prints[0] + head) % _SHAPES
@@ -227,9 +227,9 @@ def _admit(work: Workspace, island: Island, tree: Tree, length: float, loss: flo
     archive, size = island.archive, formula_size(tree, 0.0)
     if size > work.grammar.max_size or length == math.inf:
         return False
-    if (bulk(tree) if knob(work, 33, 1) > 0 else size) > island.max_size:
+    if bulk(tree) > island.max_bulk:
         return False
-    weight = bulk(tree) if knob(work, 33, 1) > 0 else size
+    weight = bulk(tree)
     score = 2 * length / work.sample.rows + island.parsimony * weight
     cell = cell_of(tree, size, int(knob(work, 11, CELLS)))
     if archive.member_of[cell] == 0:
@@ -284,11 +284,12 @@ def _immigrate(work: Workspace, island: Island, shared: Front) -> None:
 @kernel
 def _referee(work: Workspace, island: Island, shared: Front) -> None:
     """Refit the island's new best on the whole sample, and enter them in the shared front."""
-    child, best = work.child, math.inf
+    child, best, shortest = work.child, math.inf, math.inf
     for size in range(MAX_SIZE + 1):
         candidate = island.front.by_size[size]
-        contends = candidate.news and candidate.loss <= max(best, LOSS_FLOOR)
-        best = min(best, candidate.loss)
+        contends = candidate.loss <= max(best, LOSS_FLOOR) or candidate.length < shortest
+        contends = contends and candidate.news
+        best, shortest = min(best, candidate.loss), min(shortest, candidate.length)
         candidate.news = False
         if not contends:
             continue

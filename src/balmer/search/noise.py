@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +12,20 @@ from balmer.formula.arrays import Floats
 FLOAT_NOISE = 1e-12
 
 # An error's scale is |value| + offset · median|value|.
-_OFFSETS = {"additive": math.inf, "mixed": 1.0, "relative": 1e-6}
+_OFFSETS = {"mixed": 1.0, "relative": 1e-6}
 # In nats: the simplest account of the noise wins a near tie.
-_PRICES = {"additive": 0.0, "mixed": 4.0, "relative": 2.0}
+_PRICES = {"additive": 0.0, "mixed": 4.0, "relative": 2.0, "rounding": 0.0}
 _HEAVY_PRICE = 6.0
-_HEAVY_DEGREES = 3.0
+_DEGREES = 3.0  # of Student's t
+
+
+class Rows(NamedTuple):
+    X: Floats
+    y: Floats
+    prior: Floats  # one over the scale of each error, as far as it is known beforehand
+
+    def take(self, rows: Any) -> "Rows":
+        return Rows(self.X[rows], self.y[rows], self.prior[rows])
 
 
 @dataclass(frozen=True)
@@ -31,11 +41,11 @@ class NoiseModel:
     @property
     def inefficiency(self) -> float:
         """The variance of a constant, over what least squares would claim with these weights."""
-        return (_HEAVY_DEGREES + 3) / (_HEAVY_DEGREES + 1) if self.heavy else 1.0
+        return (_DEGREES + 3) / (_DEGREES + 1) if self.heavy else 1.0
 
     def scale_terms(self, values: Floats) -> tuple[float, float]:
         """An error's scale is the first plus the second times |value|, up to a common factor."""
-        if self.kind == "additive" or not values.any():
+        if self.kind not in _OFFSETS or not values.any():
             return 1.0, 0.0
         return _OFFSETS[self.kind], 1 / _middle(np.abs(values[values != 0]))
 
@@ -43,41 +53,53 @@ class NoiseModel:
         absolute, relative = self.scale_terms(values)
         return 1 / (absolute + relative * np.abs(values))
 
-    def weights(self, y: Floats, predicted: Floats, prior: Floats) -> Floats:
-        """Residuals times these have the likelihood's optimum as their least-squares fit."""
-        weights = prior * self.inverse_scales(predicted)
+    def weights(self, rows: Rows, predicted: Floats) -> Floats:
+        """Least squares with these weights is a step towards the likelihood's optimum."""
+        weights = rows.prior * self.inverse_scales(predicted)
         if self.heavy:
-            squares = _unit_squares(weights * (y - predicted))
-            weights = weights / np.sqrt(_HEAVY_DEGREES + squares / _t_variance(squares))
+            squares = _unit_squares(weights * (rows.y - predicted))
+            weights = weights / np.sqrt(_DEGREES + squares / _t_variance(squares))
         return weights
 
-    def misfit(self, y: Floats, predicted: Floats, prior: Floats) -> float:
+    def misfit(self, rows: Rows, predicted: Floats) -> float:
         """The negative log likelihood at the best common scale, plus the model's own price."""
-        weights = prior * self.inverse_scales(predicted)
-        floor = FLOAT_NOISE * rms(weights * y) or np.finfo(float).tiny
-        residuals = weights * (y - predicted)
+        weights = rows.prior * self.inverse_scales(predicted)
+        floor = FLOAT_NOISE * rms(weights * rows.y) or float(np.finfo(float).tiny)
+        residuals = weights * (rows.y - predicted)
         spread = max(rms(residuals), floor)
         per_row = math.log(spread) - np.log(weights).mean()
         if not self.heavy:
-            return len(y) * (per_row + 0.5 * math.log(2 * math.pi * math.e)) + _PRICES[self.kind]
+            per_row += 0.5 * math.log(2 * math.pi * math.e)
+            return len(weights) * per_row + _PRICES[self.kind]
         if spread == floor:
             return math.inf
-        squares, degrees = _unit_squares(residuals), _HEAVY_DEGREES
+        squares = _unit_squares(residuals)
         variance = max(_t_variance(squares), (floor / spread) ** 2)
-        per_row += 0.5 * math.log(variance * degrees * math.pi)
-        per_row += math.lgamma(degrees / 2) - math.lgamma((degrees + 1) / 2)
-        per_row += (degrees + 1) / 2 * np.log1p(squares / (degrees * variance)).mean()
-        return len(y) * per_row + _PRICES[self.kind] + _HEAVY_PRICE
+        per_row += 0.5 * math.log(variance * _DEGREES * math.pi)
+        per_row += math.lgamma(_DEGREES / 2) - math.lgamma((_DEGREES + 1) / 2)
+        per_row += (_DEGREES + 1) / 2 * np.log1p(squares / (_DEGREES * variance)).mean()
+        return len(weights) * per_row + _PRICES[self.kind] + _HEAVY_PRICE
 
 
-ADDITIVE, MIXED = NoiseModel("additive"), NoiseModel("mixed")
-MODELS = tuple(NoiseModel(kind, heavy) for heavy in (False, True) for kind in _OFFSETS)
+MIXED = NoiseModel("mixed")
+# Its scales come from the digits of the table, through the rows' prior.
+ROUNDING = NoiseModel("rounding")
+MODELS = tuple(
+    NoiseModel(kind, heavy) for heavy in (False, True) for kind in ("mixed", "additive", "relative")
+)
+
+
+def likeliest(models: tuple[NoiseModel, ...], rows: Rows, predicted: Floats) -> NoiseModel:
+    return min(models, key=lambda model: model.misfit(rows, predicted))
 
 
 def rms(values: Floats) -> float:
     """The root mean square, safe from overflow and underflow."""
-    largest = np.abs(values).max()
-    return float(largest * np.sqrt(np.mean((values / largest) ** 2))) if largest else 0.0
+    largest = float(np.abs(values).max())
+    if not 0 < largest < math.inf:
+        return largest
+    shares = values / largest
+    return largest * math.sqrt(shares @ shares / len(shares))
 
 
 def _middle(values: Floats) -> float:
@@ -90,8 +112,7 @@ def _unit_squares(residuals: Floats) -> Floats:
 
 def _t_variance(squares: Floats) -> float:
     """The squared scale of Student's t, by a few steps of expectation-maximisation."""
-    variance = _middle(squares) * 1.7 or 1.0
+    variance = max(_middle(squares) * 1.7, 1e-30)
     for _ in range(4):
-        variance = np.mean((_HEAVY_DEGREES + 1) * squares / (_HEAVY_DEGREES + squares / variance))
-        variance = variance or 1.0
+        variance = max(np.mean((_DEGREES + 1) * squares / (_DEGREES + squares / variance)), 1e-30)
     return variance

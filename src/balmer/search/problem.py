@@ -11,7 +11,7 @@ from balmer.formula.operators import OPERATORS, Operator
 from balmer.numeric.rows import Matrix, matrix_of
 from balmer.numeric.structs import Array, Struct, struct, view
 from balmer.numeric.tape import LOG_ZERO
-from balmer.search.noise import NoiseModel
+from balmer.search.noise import NoiseModel, Rows
 
 DEFAULT_OPERATORS = (
     *("add", "sub", "mul", "div", "pow", "sqrt", "exp", "log"),
@@ -29,10 +29,8 @@ _RARE = 0.4
 class Problem:
     names: tuple[str, ...]
     target: str
-    X: Floats
-    y: Floats
-    prior: Floats  # what the user knows of each row: one over the scale of its error
-    noise_models: tuple[NoiseModel, ...]
+    rows: Rows
+    noise_models: tuple[NoiseModel, ...]  # the first serves until there is a formula to judge by
     operators: tuple[Operator, ...]
     max_size: int
 

@@ -2,8 +2,7 @@
 
 import math
 
-from balmer.search.islands import Search
-from balmer.search.prices import LOSS_FLOOR
+from balmer.search.run import Search
 
 # A law computed in float64 leaves about this loss. An imitation seldom gets so far under the floor.
 PURE_LOSS = 1e-27
@@ -23,8 +22,8 @@ class Stopping:
     def is_done(self, search: Search) -> bool:
         champion, work = search.champion(), search.work
         length = champion.length - search.entries[0].length
-        exact = champion.loss < LOSS_FLOOR
-        if length < self.best - (0.5 if exact else 3 + 0.005 * len(search.y)):
+        exact = search.is_exact()
+        if length < self.best - (0.5 if exact else 3 + 0.005 * len(search.rows.y)):
             self.best, self.improved_at = length, work
         waited = work - self.improved_at
         if exact:

@@ -1,0 +1,203 @@
+"""The order in which the islands' epochs run, and what they share.
+
+The plan counts work and never time, and the islands never depend on the workers. Each epoch sees
+the front as it stood when the same island's last epoch was merged, and results are merged in the
+order they were planned. So a seed gives one result on any number of threads.
+"""
+
+import itertools
+import math
+import queue
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from typing import NamedTuple
+
+import numpy as np
+
+from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.tree import Formula
+from balmer.search.archive import Candidate, Front, entries, new_front
+from balmer.search.epoch import Island, run_epoch
+from balmer.search.islands import FEWEST_ROWS, ISLANDS, MOST_ROWS, Colony, found_colony, K
+from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
+from balmer.search.prices import LOSS_FLOOR
+from balmer.search.problem import Problem, Sample, new_grammar, new_sample
+from balmer.search.rounding import rounding_errors
+from balmer.search.spelling import spell
+from balmer.search.workspace import Workspace, new_workspace
+
+# The front is refitted on at most this many rows while the search runs.
+REFEREE_ROWS = 16_384
+
+_FIRST_EPOCH, _LONGEST_EPOCH = 250, 1000
+# Under this loss the errors are the arithmetic's, and say nothing about noise.
+_CLEAN_LOSS = 1e-16
+# Rounding can explain a loss only up to this one.
+_ROUNDED_LOSS = 1e-4
+
+
+class Finalist(NamedTuple):
+    formula: Formula
+    price: float  # its description length in nats, without the misfit
+
+
+class _Epoch(NamedTuple):
+    colony: Colony
+    evaluations: int
+    outcome: Callable[[], Front]
+
+
+class Search:
+    def __init__(self, problem: Problem, seed: int) -> None:
+        self.problem = problem
+        self.seed = seed
+        order = np.random.default_rng(seed).permutation(len(problem.rows.y))
+        self.rows = problem.rows.take(order[:REFEREE_ROWS])
+        self.grammar = new_grammar(problem.rows.X, problem.operators, problem.max_size)
+        for k, v in K.items():
+            if isinstance(k, int):
+                self.grammar.knobs[k] = v
+        self.entries: list[Candidate] = []
+        self.evaluations = 0
+        self.work = 0.0  # evaluations, counted by their cost
+        self.screening_rows = FEWEST_ROWS
+        self.noise = problem.noise_models[0]
+        self._weights = self.rows.prior * self.noise.inverse_scales(self.rows.y)
+        self._whole = new_sample(self.rows.X, self.rows.y, self._weights)
+        self._front = new_front()
+        self._colonies: dict[int, Colony] = {}
+        self._founded = 0
+        self._idle: queue.SimpleQueue[Workspace] = queue.SimpleQueue()
+
+    def champion(self) -> Candidate:
+        return min(self.entries, key=lambda candidate: candidate.length)
+
+    def is_exact(self) -> bool:
+        """Whether the shortest description leaves nothing but rounding."""
+        return bool(self.entries) and (self.champion().loss < LOSS_FLOOR or self.noise == ROUNDING)
+
+    def finalists(self) -> list[Finalist]:
+        """The front, from the smallest formula up."""
+        return [
+            Finalist(
+                spell(entry.tree, self.problem.operator_names),
+                entry.length - 0.5 * len(self.rows.y) * math.log(max(entry.loss, LOSS_FLOOR)),
+            )
+            for entry in self.entries
+        ]
+
+    def steps(self, executor: Executor | None, most: float) -> Iterator[None]:
+        """Run until `most` evaluations, and yield whenever the search may be stopped.
+
+        Easy laws need one island and little work, so islands and epochs grow from stage to stage.
+        """
+        planned = 0
+        for stage in itertools.count():
+            islands = min(ISLANDS, 2**stage)
+            pending: deque[_Epoch] = deque()
+            for index in list(range(islands)) * min(3 + stage, 12):
+                if len(pending) == islands:
+                    yield self._merge(pending.popleft())
+                if planned < most:
+                    colony = self._colony(index)
+                    work = min(_FIRST_EPOCH * 2**stage, _LONGEST_EPOCH)
+                    count = int(min(work / colony.cost, most - planned))
+                    pending.append(_Epoch(colony, count, self._start(executor, colony, count)))
+                    planned += count
+            while pending:
+                yield self._merge(pending.popleft())
+            if planned >= most:
+                return
+            self._adapt_noise()
+            self._adapt_rows()
+
+    def _colony(self, index: int) -> Colony:
+        if index not in self._colonies or self._colonies[index].life <= 0:
+            self._founded += 1
+            seed = self.seed, self._founded
+            self._colonies[index] = found_colony(
+                index, seed, self.grammar, self.rows, self._weights, self.screening_rows
+            )
+        return self._colonies[index]
+
+    def _start(self, executor: Executor | None, colony: Colony, count: int) -> Callable[[], Front]:
+        """Returns a call that gives the epoch's front. Without an executor it does the work."""
+        shared = Front.from_buffer_copy(self._front)
+        if not colony.isolated or self.is_exact():
+            colony.mark_news(shared)
+        arguments = colony.island, colony.screen, shared, count
+        if executor is None:
+            return lambda: self._run(*arguments)
+        return executor.submit(self._run, *arguments).result
+
+    def _run(self, island: Island, screen: Sample, shared: Front, count: int) -> Front:
+        try:
+            work = self._idle.get_nowait()
+        except queue.Empty:
+            work = new_workspace(len(self.rows.y), min(len(self.rows.y), MOST_ROWS))
+        run_epoch(work, island, self.grammar, screen, self._whole, shared, count)
+        self._idle.put(work)
+        return shared
+
+    def _merge(self, epoch: _Epoch) -> None:
+        self._take_news(epoch.outcome(), self._front)
+        self.evaluations += epoch.evaluations
+        self.work += epoch.evaluations * epoch.colony.cost
+        epoch.colony.life -= epoch.evaluations
+
+    def _take_news(self, source: Front, front: Front) -> None:
+        for size, candidate in enumerate(source.by_size):
+            if candidate.news and candidate.length < front.by_size[size].length:
+                candidate.news = False
+                front.by_size[size] = candidate
+        self._front, self.entries = front, entries(front)
+
+    def _adapt_noise(self) -> None:
+        """Weigh the rows by the likeliest account of the champion's residuals."""
+        champion, rows = self.champion(), self.rows
+        formula = spell(champion.tree, self.problem.operator_names)
+        predicted = evaluate(formula, rows.X)
+        if not np.isfinite(predicted).all():
+            return
+        if champion.loss < _CLEAN_LOSS:
+            noise = self.problem.noise_models[0]
+            if noise != self.noise:
+                self._reweigh(noise, rows.prior * noise.inverse_scales(rows.y))
+            return
+        if champion.loss < _ROUNDED_LOSS:
+            errors = rounding_errors(formula, rows.X, rows.y)
+            if rms((rows.y - predicted) / errors) < 1.5:
+                if self.noise != ROUNDING:
+                    self._reweigh(ROUNDING, rows.prior / errors)
+                return
+        noise = likeliest(self.problem.noise_models, rows, predicted)
+        weights = noise.weights(rows, predicted)
+        if noise != self.noise or np.log(weights / self._weights).std() > 0.1:
+            self._reweigh(noise, weights)
+
+    def _reweigh(self, noise: NoiseModel, weights: Floats) -> None:
+        """Have the referee score the front again, under new weights."""
+        self.noise, self._weights = noise, weights
+        self._whole = new_sample(self.rows.X, self.rows.y, weights)
+        for candidate in self.entries:
+            candidate.news = True
+        rescored = self._run(Island(front=self._front), self._whole, new_front(), 0)
+        self._take_news(rescored, new_front())
+        for colony in self._colonies.values():
+            colony.known.clear()
+
+    def _adapt_rows(self) -> None:
+        """Screen on more rows as the contenders get closer, and on fewer if they draw apart."""
+        if self.is_exact():
+            return
+        third = max(self.grammar.max_size // 3, self.entries[0].size)
+        short = min(entry.loss for entry in self.entries if entry.size <= third)
+        gap = math.log(short / self.entries[-1].loss) * self.screening_rows
+        if gap < K.get("grow", 64) and self.screening_rows < min(len(self.rows.y), K.get("most", MOST_ROWS)):
+            self.screening_rows *= 2
+        elif gap > 4 * K.get("grow", 64) and self.screening_rows > FEWEST_ROWS:
+            self.screening_rows //= 2
+        else:
+            return
+        self._colonies.clear()
