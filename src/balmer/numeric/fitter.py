@@ -64,7 +64,7 @@ class Fitter(Struct):
     overlap: Annotated[Array[float], MAX_TERMS * MAX_TERMS]
     gram: Annotated[Array[float], MAX_SLOTS * MAX_SLOTS]
     factor: Annotated[Array[float], MAX_SLOTS * MAX_SLOTS]
-    lengths: Annotated[Array[float], MAX_SLOTS]  # squared, of the Jacobian's rows
+    lengths: Annotated[Array[float], MAX_SLOTS]  # squared, of the Jacobian's rows as they stand
     scales: Annotated[Array[float], MAX_SLOTS]
     gradient: Annotated[Array[float], MAX_SLOTS]
     step: Annotated[Array[float], MAX_SLOTS]
@@ -195,6 +195,7 @@ def _normal_equations(fitter: Fitter) -> None:
         elif scales[i] == 0 or left * scales[i] * scales[i] > 1:
             # A scale that only ever shrinks keeps a constant from running off along a plateau.
             scales[i] = 1 / math.sqrt(left)
+        fitter.lengths[i] = left
         fitter.gradient[i] = dot(vector, residual(fitter)) * scales[i] if scales[i] > 0 else 0.0
         for j in range(i + 1):
             scale = scales[i] * scales[j]

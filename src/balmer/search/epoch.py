@@ -214,6 +214,8 @@ def _develop(work: Workspace, island: Island, head: int) -> bool:
     length = _settle(work, child, int(knob(work, 16, 1)))
     size = formula_size(child, 0.0)
     if size <= work.grammar.max_size and length < island.front.by_size[size].length - 0.01:
+        if work.loss < 0.7 * least_loss(island.front, size) and bulk(child) < 30:
+            island.stats[5] = 1
         store(island.front.by_size[size], child, length, work.loss, size)
     # A candidate with the right magnitude and the wrong sign is a step towards the law.
     unsigned += 0.5 * work.sample.rows * math.log(2.0)
@@ -335,7 +337,9 @@ def run_epoch(
             work.function = -1
             move = spin(island.moves, work.stream)
             head = _propose(work, island, move)
+            island.stats[5] = 0
             won = head >= 0 and _develop(work, island, head)
+            won = island.stats[5] > 0
             record(island.moves, move, won)
             if work.function >= 0:
                 record(work.functions, work.function, won)
@@ -345,7 +349,8 @@ def run_epoch(
                 break
         island.stats[4] += fitted
     if knob(work, 19, -1) > 0:
-        learn(island.moves, 0.8)
+        learn(island.moves, 0.9)
+    if knob(work, 35, -1) > 0:
         learn(work.functions, 0.8)
     island.stream = work.stream
     island.functions = work.functions

@@ -15,20 +15,19 @@ LOSS_FLOOR = FLOAT_NOISE**2
 # The exact coefficients are p/q times one of these powers of π.
 PI_POWERS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
 MAX_DENOMINATOR = 16
-EXPONENT_DENOMINATORS = (1, 2, 3, 4, 5)
 
 _PI_MULTIPLES = tuple(math.pi**power for power in PI_POWERS)
 _PI_PRICES = (0.0, 4.0, 4.0, 6.0, 6.0, 6.5, 6.5)
-_FREE_NUMBER = 2.0  # for its sign and its order of magnitude
+_DENOMINATOR_PRICES = (math.inf, 0.0, 1.5, 3.2, 4.0)  # of an exponent
+_FREE_NUMBER = 1.5  # for its sign and its order of magnitude
 _EXPONENT_RANGE = 4.0
 
 
 @kernel
 def _exponent_price(numerator: float, denominator: int) -> float:
-    price = 0.4 + 0.5 * (numerator < 0)
-    if abs(numerator) == 1 and denominator == 1:
-        return price
-    return price + 1.7 * math.log(abs(numerator)) + 2.2 * math.log(denominator)
+    price = 0.4 + 0.5 * (numerator < 0) + _DENOMINATOR_PRICES[denominator]
+    magnitude = abs(numerator)
+    return price if magnitude <= 1 else price + 1.7 * math.log(magnitude) + 0.5 * (magnitude - 2)
 
 
 @kernel
@@ -37,7 +36,7 @@ def exact_exponent(
 ) -> tuple[float, float]:
     """The likeliest exact exponent other than zero, and its cost: its price plus its misfit."""
     best, least = value, math.inf
-    for denominator in EXPONENT_DENOMINATORS:
+    for denominator in range(1, len(_DENOMINATOR_PRICES)):
         allowed = work.grammar.powers or (work.grammar.roots and denominator == 2)
         if denominator > 1 and (signed or not allowed):
             break
@@ -58,13 +57,13 @@ def exact_coefficient(value: float, variance: float, least: float) -> tuple[floa
     for kind in range(len(_PI_MULTIPLES)):
         unit = _PI_MULTIPLES[kind]
         for denominator in range(1, MAX_DENOMINATOR + 1):
-            if _PI_PRICES[kind] + min(denominator, 6) >= least:
+            if _PI_PRICES[kind] + 1 + min(denominator, 7) >= least:
                 break
             numerator = max(nearest_whole(min(abs(value) / unit * denominator, 1e6)), 1.0)
             exact = math.copysign(numerator / denominator * unit, value)
             misfit = (exact - value) ** 2 / (2 * variance)
             if misfit < least and numerator <= 1000 / denominator:
-                cost = misfit + 1 + _PI_PRICES[kind] + 2 * math.log(numerator * denominator)
+                cost = misfit + 1 + _PI_PRICES[kind] + 2.7 * math.log(numerator * denominator)
                 if cost < least:
                     best, least = exact, cost
     return best, least
@@ -78,7 +77,11 @@ def structure_price(work: Workspace, tree: Tree, i: int) -> float:
         return 0.7 + math.log(len(work.grammar.columns))
     if op == PRODUCT:
         return 1.0
-    return 1.5 if op == SUM else 2.0 - math.log(work.grammar.functions[op] + 1e-9)
+    if op == SUM:
+        return 1.5
+    # Laws divide by functions and square them, but seldom raise them to other powers.
+    exotic = tree[i].value not in (1.0, -1.0, 2.0, -2.0, 0.5)
+    return 2.0 + 2.0 * exotic - math.log(work.grammar.functions[op] + 1e-9)
 
 
 @kernel

@@ -21,7 +21,7 @@ DEFAULT_OPERATORS = (
 DEFAULT_MAX_SIZE = 60
 
 _IN_NORMAL_FORM = ("add", "sub", "mul", "div", "neg", "square", "cube", "sqrt")
-_COMMONNESS = {"exp": 5.0, "sin": 3.0, "cos": 3.0, "log": 2.5, "tanh": 0.8}
+_COMMONNESS = {"exp": 6.0, "sin": 3.0, "cos": 3.0, "log": 2.5, "tanh": 0.6}
 _RARE = 0.4
 
 

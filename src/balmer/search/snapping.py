@@ -10,8 +10,8 @@ from balmer.numeric.compiler import kernel
 from balmer.numeric.fitter import differentiate, weights
 from balmer.numeric.rows import dot, factor_cholesky, multiply, row, solve_cholesky
 from balmer.numeric.structs import window
-from balmer.numeric.tape import MAX_SLOTS, values
-from balmer.numeric.trees import VARIABLE, Tree, copy_tree, end
+from balmer.numeric.tape import EXP, MAX_SLOTS, values
+from balmer.numeric.trees import VARIABLE, Tree, copy_tree, end, parent
 from balmer.search.algebra import normalise
 from balmer.search.form import MAX_NODES, PRODUCT, has_free_exponent
 from balmer.search.heads import LOGARITHMIC, UNPLACED, fit, load, placed_value, read_back
@@ -84,6 +84,10 @@ def _best_fix(work: Workspace, tree: Tree, index: int, variance: float) -> tuple
     exact, cost = 0.0, value * value / (2 * variance) if variance < math.inf else 0.0
     for below in range(i, end(tree, i)):
         cost -= structure_price(work, tree, below) + (below > i)
+    above = parent(tree, i)
+    if above > 0 and tree[above].op != EXP and node.op == PRODUCT and end(tree, above) == above + 1 + node.length:
+        # No straight line predicts what a function does as its whole operand goes to zero.
+        cost = math.inf
     if node.op != PRODUCT:
         signed = node.op == VARIABLE and work.grammar.columns[node.column].signed
         other, other_cost = exact_exponent(work, value, variance, signed)
