@@ -33,7 +33,7 @@ class GeneticRegressor(FormulaRegressor):
     selection : {"plus", "plain", "elitist"}
         A child advances only if it beats its parent; always; or always, beside the best tree.
     patience : int or None
-        Start again from random trees after this many generations that gain under 1% in all. The
+        Start again from random trees after this many generations that gain under 5% in all. The
         last quarter of the run then refines the best tree from all starts. None never starts again.
     shares : dict or callable, optional
         The share of each move: "crossover", "subtree", "insertion", "hoist", "point", "cmo",

@@ -75,15 +75,15 @@ def _sow(breeder: Breeder, forest: Forest) -> int:
 
 
 @kernel
-def _vary(breeder: Breeder, forest: Forest, move: int, parent: int) -> bool:
+def _vary(breeder: Breeder, forest: Forest, move: int, slot: int) -> bool:
     """Build a child in the seedbed. Returns whether there is one to score."""
     primitives, stream, scratch = breeder.primitives, breeder.stream, breeder.scratch
-    child = seedbed(forest)
+    child, parent = seedbed(forest), forest.parents[slot]
     copy_tree(child, tree_of(forest, parent))
     if move == _CMO:
         return propose(breeder.steps, forest, stream, child, parent)
     if move in (_CROSSOVER, _BOTH):
-        mate = forest.parents[below(stream, len(forest.parents))]
+        mate = forest.parents[len(forest.members) + slot]
         graft(stream, child, pick_subtree(stream, tree_of(forest, mate)))
     if move in (_SUBTREE, _BOTH):
         grow(primitives, stream, scratch, _fresh_depth(breeder))
@@ -99,12 +99,12 @@ def _vary(breeder: Breeder, forest: Forest, move: int, parent: int) -> bool:
 
 
 @kernel
-def _breed(breeder: Breeder, forest: Forest, parent: int) -> int:
+def _breed(breeder: Breeder, forest: Forest, slot: int) -> int:
     """The tree that advances: the parent, or its child."""
-    move = spin(breeder.moves, breeder.stream)
+    move, parent = spin(breeder.moves, breeder.stream), forest.parents[slot]
     if move == _REPRODUCTION:
         return parent
-    viable, child = _vary(breeder, forest, move, parent), seedbed(forest)
+    viable, child = _vary(breeder, forest, move, slot), seedbed(forest)
     error = score(breeder.scorer, child) if viable else math.inf
     to_beat = _fitness(breeder, tree_of(forest, parent), forest.errors[parent])
     improved = _fitness(breeder, child, error) < to_beat
@@ -132,6 +132,6 @@ def fill_slots(breeder: Breeder, forest: Forest, start: int, stop: int, afresh: 
         elif slot == 0 and elitist:
             tree = forest.parents[0]
         else:
-            tree = _breed(breeder, forest, forest.parents[slot])
+            tree = _breed(breeder, forest, slot)
         forest.members[slot] = tree
         forest.fitness[slot] = _fitness(breeder, tree_of(forest, tree), forest.errors[tree])

@@ -16,12 +16,12 @@ from balmer.evolution.population import Population, read_tree
 from balmer.evolution.scoring import champion_start, new_scorer
 from balmer.formula.arrays import Floats
 from balmer.formula.operators import operators_named
-from balmer.formula.tree import Formula
+from balmer.formula.tree import Call, Formula, columns, walk
 from balmer.numeric.structs import view
 from balmer.numeric.trees import pack
 
 # A population has stalled when its best fitness falls by less than this share within `patience`.
-_LEAST_GAIN = 0.01
+_LEAST_GAIN = 0.05
 # This last share of a run that has started again goes to the best tree from all its starts.
 _FINAL_SHARE = 0.25
 # A kernel returns after this much work, so that Ctrl-C is heard and memory grows in small steps.
@@ -36,7 +36,7 @@ class Generation(NamedTuple):
     mean: float  # of the finite values
     mean_size: float
     candidates: int  # one per slot and probe, as the papers count their budgets
-    evaluations: int  # the candidates that needed scoring: not copies, nor oversized children
+    evaluations: int  # the candidates that were run on the rows: no copies, repeats or giants
     nodes: int  # in those trees
     afresh: bool  # whether it was drawn at random
 
@@ -72,6 +72,7 @@ class Evolution:
             online=bool(plan.learning.online),
         )
         if shape is not None:
+            self._check_shape(shape)
             self._breeder.shape = view(pack(shape))
 
     def __iter__(self) -> Iterator[Generation]:
@@ -117,6 +118,15 @@ class Evolution:
 
     def move_probabilities(self) -> dict[str, float]:
         return dict(zip(MOVES, _probabilities(self._breeder.moves), strict=True))
+
+    def _check_shape(self, shape: Formula) -> None:
+        nodes, arities = list(walk(shape)), {operator.arity for operator in self.operators}
+        if len(nodes) > self.plan.max_size:
+            raise ValueError(f"The shape has {len(nodes)} nodes, more than max_size.")
+        if any(column >= self._breeder.primitives.columns for column in columns(shape)):
+            raise ValueError("The shape uses a column that X lacks.")
+        if any(isinstance(node, Call) and node.operator.arity not in arities for node in nodes):
+            raise ValueError("No operator takes as many operands as one in the shape does.")
 
     def _prelearn(self, settings: DPMOGP) -> None:
         primitives, scorer = self._breeder.primitives, self._breeder.scorer

@@ -25,7 +25,7 @@ class Forest(Struct):
     moved: Array[int]  # by tree; scratch
     members: Array[int]  # by slot: its tree
     fitness: Array[float]  # by slot
-    parents: Array[int]  # by slot: the tree that won its tournament
+    parents: Array[int]  # tournament winners: each slot's parent, and then each slot's mate
 
 
 class Population:
@@ -43,7 +43,7 @@ class Population:
             moved=view(np.empty(2 * size, np.int64)),
             members=view(self.members),
             fitness=view(self.fitness),
-            parents=view(np.empty(size, np.int64)),
+            parents=view(np.empty(2 * size, np.int64)),
         )
 
     def reserve(self, nodes: int) -> None:
@@ -99,10 +99,10 @@ def adopt(forest: Forest, error: float) -> int:
 
 @kernel
 def select(forest: Forest, stream: Stream, tournament_size: int, elitist: bool) -> None:
-    """Choose every slot's parent. An elitist selection gives the best tree the first slot."""
+    """Choose every slot's parent and mate. If `elitist`, the first parent is the best tree."""
     fitness = forest.fitness
-    for slot in range(len(fitness)):
-        forest.parents[slot] = forest.members[tournament(stream, fitness, tournament_size)]
+    for i in range(len(forest.parents)):
+        forest.parents[i] = forest.members[tournament(stream, fitness, tournament_size)]
     if elitist:
         best = 0
         for slot in range(len(fitness)):
@@ -117,12 +117,12 @@ def _keep_only_parents(forest: Forest) -> None:
     count, moved, parents = forest.trees, forest.moved, forest.parents
     for tree in range(count):
         moved[tree] = -1
-    for slot in range(len(parents)):
-        moved[parents[slot]] = 0
+    for i in range(len(parents)):
+        moved[parents[i]] = 0
     forest.trees = 0
     for tree in range(count):
         if moved[tree] == 0:
             copy_tree(seedbed(forest), tree_of(forest, tree))
             moved[tree] = adopt(forest, forest.errors[tree])
-    for slot in range(len(parents)):
-        parents[slot] = moved[parents[slot]]
+    for i in range(len(parents)):
+        parents[i] = moved[parents[i]]

@@ -1,14 +1,19 @@
 """The error of a tree, a count of the work, and the best tree seen at each size."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
+from balmer.evolution.chance import scramble
 from balmer.formula.arrays import Floats
 from balmer.numeric.compiler import kernel
 from balmer.numeric.evaluator import Evaluator, new_evaluator, squared_error
 from balmer.numeric.structs import Array, Struct, struct, view, window
-from balmer.numeric.trees import Node, Tree, copy_tree
+from balmer.numeric.trees import NUMBER, Node, Tree, copy_tree
+
+# A population that has converged breeds the same few children again and again.
+_REMEMBERED = 4096
 
 
 @struct
@@ -18,6 +23,8 @@ class Scorer(Struct):
     nodes: int
     records: Array[float]  # by size: the least error so far
     champions: Array[Node]  # the trees that hold the records, end to end
+    keys: Annotated[Array[int], _REMEMBERED]  # of recent trees
+    errors: Annotated[Array[float], _REMEMBERED]
 
 
 def new_scorer(X: Floats, y: Floats, max_size: int) -> tuple[Scorer, Floats, np.ndarray]:
@@ -42,10 +49,25 @@ def mean_squared_error(scorer: Scorer, tree: Tree) -> float:
 
 
 @kernel
+def _key(tree: Tree) -> int:
+    """A hash of 53 bits, and never the 0 of an empty place."""
+    key = tree[0].length
+    for i in range(tree[0].length):
+        node = tree[i]
+        key = scramble(key + node.op + 256 * node.column)
+        if node.op == NUMBER:
+            key = scramble(key ^ int(np.float64(node.value).view(np.int64)))
+    return 1 + key
+
+
+@kernel
 def score(scorer: Scorer, tree: Tree) -> float:
     """The root-mean-square error. A tree that sets a record for its size is kept."""
-    error, size = math.sqrt(mean_squared_error(scorer, tree)), tree[0].length
-    if error < scorer.records[size]:
-        scorer.records[size] = error
+    key, size = _key(tree), tree[0].length
+    place = key % _REMEMBERED
+    if scorer.keys[place] != key:
+        scorer.keys[place], scorer.errors[place] = key, math.sqrt(mean_squared_error(scorer, tree))
+    if scorer.errors[place] < scorer.records[size]:
+        scorer.records[size] = scorer.errors[place]
         copy_tree(window(scorer.champions, champion_start(size), size), tree)
-    return error
+    return scorer.errors[place]

@@ -1,6 +1,15 @@
 """Every experiment, in the order they run: E for the papers' own, Q for their open questions."""
 
-from . import changing_shares, class_counts, constant_mutation, random_sources, tournaments
+from . import (
+    changing_shares,
+    chaotic_laws,
+    class_counts,
+    constant_mutation,
+    convergence,
+    learned_operators,
+    random_sources,
+    tournaments,
+)
 from .experiment import Experiment
 
 EXPERIMENTS: dict[str, Experiment] = {
@@ -15,8 +24,19 @@ EXPERIMENTS: dict[str, Experiment] = {
         constant_mutation.repeated_steps,
         tournaments.narrowing,
         constant_mutation.with_tournaments,
+        convergence.parabola,
         tournaments.ten_classes,
+        chaotic_laws.logistic_map,
+        chaotic_laws.lorenz_system,
+        chaotic_laws.third_order,
         random_sources.random_sources,
+        learned_operators.prelearning,
+        learned_operators.sources,
+        learned_operators.equal_budget,
+        convergence.rates,
+        convergence.relative_widths,
         changing_shares.changing_shares,
+        learned_operators.budgets,
+        learned_operators.chaos,
     )
 }
