@@ -10,6 +10,7 @@ from balmer.finish.result import Equation, Noise, Result, Verdict
 from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats, constant_slopes, evaluate
 from balmer.formula.tree import Formula, free_constants, size
+from balmer.search.noise import Rows
 
 _CHECKED_ROWS = 4096
 # Errors under this share of the target are luck in rounding, and earn a tree no further nodes.
@@ -36,7 +37,7 @@ def as_result(run: Evolution, X: Floats, y: Floats, names: Sequence[str], target
         chosen,
         _covariance(formulas[chosen], X[rows], variance * len(rows) / len(y)),
         Noise("additive", math.sqrt(variance), 0.0),
-        *_verdict(formulas[chosen], X[rows], y[rows]),
+        *_verdict(formulas[chosen], X, y, rows),
         evaluations=run.history[-1].candidates,
         seed=run.seed,
     )
@@ -64,7 +65,7 @@ def _covariance(formula: Formula, X: Floats, variance: float) -> Floats:
         return variance * (root @ root.T)
 
 
-def _verdict(formula: Formula, X: Floats, y: Floats) -> tuple[Verdict, str]:
+def _verdict(formula: Formula, X: Floats, y: Floats, sample: np.ndarray) -> tuple[Verdict, str]:
     if (y == y[0]).all():
         return "nothing found", "The target is the same in every row."
-    return judge(formula, X, y, np.ones(len(y)), None)
+    return judge(formula, Rows(X, y, np.ones(len(y))), sample, np.ones(len(sample)), None)
