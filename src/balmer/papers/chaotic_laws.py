@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.integrate import solve_ivp
 
-from ..discovery import Settings, discover
-from ..evolution.generations import Evolution
-from ..evolution.plan import GONG, Plan
-from ..formula.arrays import Floats, evaluate, input_slopes
-from ..formula.text import parse, to_text
-from ..formula.tree import Formula
-from .experiment import Result, compare, experiment
-from .terms import coefficient_errors
+from balmer.discovery import Settings, discover
+from balmer.evolution.generations import Evolution
+from balmer.evolution.plan import GONG, Plan
+from balmer.formula.arrays import Floats, evaluate, input_slopes
+from balmer.formula.text import parse, to_text
+from balmer.formula.tree import Formula
+from balmer.papers.experiment import Result, compare, experiment
+from balmer.papers.terms import coefficient_errors
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.stats import wilcoxon
 
-from ..estimators.genetic import GeneticRegressor
-from ..evolution.constants import shrinking_width
-from ..evolution.generations import Evolution
-from ..evolution.plan import GONG, Plan
-from ..formula.arrays import Floats
-from ..formula.text import parse
-from .experiment import Result, compare, experiment
+from balmer.estimators.genetic import GeneticRegressor
+from balmer.evolution.constants import shrinking_width
+from balmer.evolution.generations import Evolution
+from balmer.evolution.plan import GONG, Plan
+from balmer.formula.arrays import Floats
+from balmer.formula.text import parse
+from balmer.papers.experiment import Result, compare, experiment
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -142,8 +142,10 @@ def rates(figure: Figure) -> Iterator[Result]:
         yield Result(f"rate per generation at {name} {', '.join(map(str, sweep))}", found)
         axes.semilogx(list(sweep), found, "o-")
         axes.axhline(1.1, color="gray", linestyle=":")
+        axes.set_xticks(list(sweep), [f"{value:g}" for value in sweep])
+        axes.minorticks_off()
         axes.set(xlabel=name)
-    panels[0].set(ylabel="rate r in exp(−r t); dotted: the paper's")
+    panels[0].set(ylabel="r in exp(−r t); dotted: the paper")
 
 
 WIDTHS = {

@@ -10,21 +10,24 @@ import numpy as np
 from scipy.stats import entropy, fisher_exact, spearmanr, wilcoxon
 from sklearn.preprocessing import scale
 
-from ..evolution.chance import new_stream
-from ..evolution.dpmogp import new_probe, probe_depth
-from ..evolution.growth import new_primitives
-from ..evolution.plan import CAO, CAO_ONLINE
-from ..evolution.scoring import new_scorer
-from ..evolution.sources import SOURCES, RandomSource
-from ..formula.operators import operators_named
-from .experiment import Result, compare, experiment
-from .yacht import Table, draw_arms, open_table
+from balmer.evolution.chance import new_stream
+from balmer.evolution.dpmogp import new_probe, probe_depth
+from balmer.evolution.growth import new_primitives
+from balmer.evolution.plan import CAO, CAO_ONLINE
+from balmer.evolution.scoring import new_scorer
+from balmer.evolution.sources import SOURCES, RandomSource
+from balmer.formula.operators import operators_named
+from balmer.papers.experiment import Result, compare, experiment
+from balmer.papers.yacht import Table, draw_arms, open_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NEEDS = ("yacht.csv",)
 OPERATORS = operators_named(CAO["operators"])
+# The median of 50 runs moves by more than the effects in question, so the main tests are repeated.
+REPEATS = 4
+REFERENCE = [0.93, 0.925, 0.917]
 
 
 def _random_search(mappings: int = 10_000, source: str = "logistic", **more: Any) -> dict[str, Any]:
@@ -54,11 +57,15 @@ def prelearning(figure: Figure, path: Path) -> Iterator[Result]:
     arms = {name: table.arm(each) for name, each in options.items()}
     medians = [arm.median for arm in arms.values()]
     paper = "B is best and GP is worst"
-    yield compare("median R² of GP, A, B", medians, [0.93, 0.925, 0.917], paper=paper, atol=0.05)
+    yield compare("median R² of GP, A, B", medians, REFERENCE, paper=paper, atol=0.05)
     budgets = [arm.candidates.max() for arm in arms.values()]
     yield compare("candidates of GP, A, B", budgets, [10_000, 20_000, 25_000])
     for one, other, p in (("A", "GP", 0.0236), ("B", "GP", 0.0169), ("A", "B", 0.496)):
         yield Result(f"p, {one} against {other}", arms[one].p(arms[other]), p)
+    more = {name: table.arm(each, REPEATS) for name, each in options.items()}
+    runs, medians = f"over {len(more['GP'].r2)} runs", [arm.median for arm in more.values()]
+    yield compare(f"{runs}: median R² of GP, A, B", medians, REFERENCE, atol=0.05)
+    yield Result(f"{runs}: p, A and B against GP", [more[name].p(more["GP"]) for name in "AB"])
 
     scaled = Table(scale(table.X), table.y)
     pairs = {
@@ -73,6 +80,7 @@ def prelearning(figure: Figure, path: Path) -> Iterator[Result]:
     draw_arms(left, arms)
     names = [operator.name for operator in OPERATORS]
     right.boxplot(arms["A"].probabilities, tick_labels=names)
+    right.tick_params(axis="x", labelsize=8)
     right.axhline(1 / len(names), color="gray", linestyle=":")
     right.set(ylabel="probability learned in A")
 
@@ -117,6 +125,12 @@ def equal_budget(figure: Figure, path: Path) -> Iterator[Result]:
             yield Result(f"p, {name} against GP", arm.p(arms["GP"]))
     control = arms["its moves, no learning"]
     yield Result("p, online against its moves with no learning", arms["online"].p(control))
+    plain, online, control = (
+        table.arm(options[name], REPEATS) for name in ("GP", "online", "its moves, no learning")
+    )
+    runs, medians = f"over {len(plain.r2)} runs", [plain.median, online.median, control.median]
+    yield Result(f"{runs}: median R² of GP, online, and its moves with no learning", medians)
+    yield Result(f"{runs}: p, online against each of the two", [online.p(plain), online.p(control)])
     draw_arms(figure.subplots(), arms)
 
 
@@ -138,7 +152,7 @@ def budgets(figure: Figure, path: Path) -> Iterator[Result]:
         quartiles = np.percentile([arm.r2 for arm in arms], [25, 50, 75], axis=1)
         left.semilogx(BUDGETS, quartiles[1], "o-", label=label)
         left.fill_between(BUDGETS, quartiles[0], quartiles[2], alpha=0.15)
-    left.axhline(table.arm({}).median, color="gray", linestyle=":", label="plain GP")
+    left.axhline(table.arm({}, REPEATS).median, color="gray", linestyle=":", label="plain GP")
     left.set(xlabel="mappings scored", ylabel="R²: median and quartiles")
     left.legend()
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..formula.arrays import Floats, evaluate
-from ..formula.text import parse
-from ..formula.tree import Formula
+from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.text import parse
+from balmer.formula.tree import Formula
 
 _SAME_FORM = 1e-9
 

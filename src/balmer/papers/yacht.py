@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.stats import wilcoxon
 
-from ..checks import check_table
-from ..evolution.generations import Evolution
-from ..evolution.plan import CAO, Plan
-from ..formula.arrays import Floats
-from ..io.columns import select
-from ..io.tables import read_table
+from balmer.checks import check_table
+from balmer.evolution.generations import Evolution
+from balmer.evolution.plan import CAO, Plan
+from balmer.formula.arrays import Floats
+from balmer.io.columns import select
+from balmer.io.tables import read_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,24 +53,23 @@ class Arm:
 
 
 class Table:
-    """Rows to fit. An arm that several experiments share runs once."""
+    """Rows to fit. A run that several experiments share is made once."""
 
     def __init__(self, X: Floats, y: Floats) -> None:
         self.X, self.y = X, y
-        self._arms: dict[str, Arm] = {}
+        self._runs: dict[str, list[tuple[Any, ...]]] = {}
 
     def arm(self, options: dict[str, Any], repeats: int = 1) -> Arm:
         """`RUNS` runs, or a multiple, from seed 0 and with these changes to the paper's GP."""
-        plan, runs = Plan(**CAO | options), repeats * RUNS
-        if (key := repr((replace(plan, dpmogp=None), plan.learning, runs))) not in self._arms:
-            done = [Evolution(self.X, self.y, plan, seed).run() for seed in range(runs)]
-            self._arms[key] = Arm(
-                np.array([1 - run.error**2 / self.y.var() for run in done]),
-                np.array([run.history[-1].candidates for run in done]),
-                np.array([run.history[-1].nodes for run in done]),
-                np.array([list(run.operator_probabilities().values()) for run in done]),
-            )
-        return self._arms[key]
+        plan, count = Plan(**CAO | options), repeats * RUNS
+        done = self._runs.setdefault(repr((replace(plan, dpmogp=None), plan.learning)), [])
+        done += [self._run(plan, seed) for seed in range(len(done), count)]
+        return Arm(*map(np.array, zip(*done[:count], strict=True)))
+
+    def _run(self, plan: Plan, seed: int) -> tuple[Any, ...]:
+        run = Evolution(self.X, self.y, plan, seed).run()
+        last, probabilities = run.history[-1], list(run.operator_probabilities().values())
+        return 1 - run.error**2 / self.y.var(), last.candidates, last.nodes, probabilities
 
 
 def open_table(path: Path) -> Table:
