@@ -21,10 +21,10 @@ from balmer.formula.tree import Constant
 from balmer.search.epoch import run_epoch
 from balmer.search.form import MAX_SIZE
 from balmer.search.islands import ISLANDS
-from balmer.search.run import Search
 from balmer.search.noise import MODELS, Rows
 from balmer.search.problem import DEFAULT_MAX_SIZE, DEFAULT_OPERATORS, Problem
-from balmer.search.stopping import Stopping
+from balmer.search.run import Search
+from balmer.search.stopping import is_done
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def discover(
     sigma: Floats | None = None,
     progress: Callable[[Search], None] | None = None,
 ) -> Result:
-    """Search for y as a formula in the columns of X. Ctrl-C ends the search but keeps its result."""
+    """Search for y as a formula in X. Ctrl-C ends the search but keeps its result."""
     operators = operators_named(
         DEFAULT_OPERATORS if settings.operators is None else settings.operators
     )
@@ -90,7 +90,7 @@ def discover(
     models = tuple(model for model in MODELS if sigma is None or model.kind == "additive")
     problem = Problem(tuple(names), target, Rows(X, y, prior), models, operators, settings.max_size)
     search = Search(problem, seed)
-    stopping = Stopping(open_ended=settings.time_limit is None and settings.max_evals is None)
+    open_ended = settings.time_limit is None and settings.max_evals is None
     with _threads(settings.n_jobs) as executor, suppress(KeyboardInterrupt):
         longest, last = 0.0, time.perf_counter()
         for _ in search.steps(executor, settings.max_evals or math.inf):
@@ -98,7 +98,7 @@ def discover(
                 progress(search)
             now = time.perf_counter()
             longest, last = max(0.9 * longest, now - last), now
-            if stopping.is_done(search) or now + longest + _finishing_seconds(search) > deadline:
+            if is_done(search, open_ended) or now + longest + _finishing_seconds(search) > deadline:
                 break
     return finish(search, settings.model_selection, sigma)
 

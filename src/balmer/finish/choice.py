@@ -3,23 +3,24 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from balmer.finish.constants import refine, round_evenly, round_to_errors
+from balmer.finish.finalists import finalists
 from balmer.finish.probes import between_rows, runs_wild, telling_input
 from balmer.finish.result import Equation, Noise, Result, scores
 from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.text import to_text
 from balmer.formula.tree import Formula, columns, size
-from balmer.search.run import Search
-from balmer.search.rounding import rounding_errors
 from balmer.search.noise import ROUNDING, NoiseModel, Rows, likeliest, rms
 from balmer.search.prices import pole_price
 from balmer.search.problem import Problem
+from balmer.search.rounding import rounding_errors
+from balmer.search.run import Search
 
 # In nats: descriptions this close are as good as each other.
 _TIE = 3.0
@@ -39,10 +40,14 @@ class _Scored:
     loss: float
     length: float
 
+    @cached_property
+    def size(self) -> int:
+        return size(self.formula)
+
 
 def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
-    problem, finalists = search.problem, search.finalists()
-    champion = finalists[search.entries.index(search.champion())].formula
+    problem, contenders = search.problem, finalists(search)
+    champion = min(contenders, key=lambda finalist: finalist.length).formula
     order = np.random.default_rng(0).permutation(len(problem.rows.y))[:_CHECKED_ROWS]
     rows, noise = _noise_of(champion, search, order)
     checked, probes = rows.take(order), between_rows(problem.rows.X[order])
@@ -56,20 +61,19 @@ def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
 
     weights = noise.weights(checked, evaluate(champion, checked.X))
     scored = []
-    for formula, price in finalists:
-        if size(formula) <= problem.max_size:
-            formula = round_evenly(formula, checked.X, checked.y, weights)
-            price += pole_price(len(rows.y)) * runs_wild(formula, probes, rows.y)
-            scored.append(score(formula, price + _TIE * bool(columns(formula))))
-    front = _pareto(scored)
-    chosen = SELECTIONS[selection](_equations(front))
+    for formula, _, price in contenders:
+        formula = round_evenly(formula, checked.X, checked.y, weights)
+        price += pole_price(len(rows.y)) * runs_wild(formula, probes, rows.y)
+        scored.append(score(formula, price + _TIE * bool(columns(formula))))
+    front = _pareto(scored, min(scored, key=lambda entry: entry.length))
+    rough = front[SELECTIONS[selection](_equations(front))]
 
-    formula, covariance = refine(front[chosen].formula, rows, noise)
-    formula = round_to_errors(formula, covariance, checked.X, checked.y, weights)
-    final = score(formula, front[chosen].price)
-    if math.isfinite(final.loss):
-        front[chosen] = replace(final, length=min(final.length, front[chosen].length))
-    formula = front[chosen].formula
+    formula, covariance = refine(rough.formula, rows, noise)
+    final = score(round_to_errors(formula, covariance, checked.X, checked.y, weights), rough.price)
+    final = replace(final, length=min(final.length, rough.length))
+    final = final if final.loss < math.inf else rough
+    front = _pareto([final if entry is rough else entry for entry in front], final)
+    chosen, formula = front.index(final), final.formula
 
     errors = _describe_noise(noise, checked.y, evaluate(formula, checked.X), len(covariance))
     verdict, explanation = judge(formula, problem.rows, order, weights, sigma)
@@ -100,13 +104,13 @@ def _noise_of(champion: Formula, search: Search, order: Any) -> tuple[Rows, Nois
     return rows, likeliest(search.problem.noise_models, checked, evaluate(champion, checked.X))
 
 
-def _pareto(scored: list[_Scored]) -> list[_Scored]:
-    """Each formula that fits better than all simpler ones, and the shortest description."""
-    best = min(scored, key=lambda entry: entry.length)
+def _pareto(scored: list[_Scored], kept: _Scored) -> list[_Scored]:
+    """The formulas that fit better than all simpler ones, with room made for the one to be kept."""
     front: list[_Scored] = []
-    for entry in sorted(scored, key=lambda entry: (size(entry.formula), entry.length)):
-        larger = not front or size(entry.formula) > size(front[-1].formula)
-        if larger and (entry is best or entry.loss < min([math.inf, *(e.loss for e in front)])):
+    for entry in sorted(scored, key=lambda entry: (entry.size, entry.length)):
+        in_order = entry.size > kept.size or (entry.size < kept.size and entry.loss > kept.loss)
+        better = not front or (entry.size > front[-1].size and entry.loss < front[-1].loss)
+        if entry is kept or (in_order and better and entry.loss < math.inf):
             front.append(entry)
     return front
 
@@ -134,11 +138,18 @@ def _name_rival(
     rival = min(others, key=lambda entry: entry.length, default=None)
     if rival is None or rival.length > best.length + _TIE:
         return ""
-    point, gap = telling_input(best.formula, rival.formula, probes, noise)
+    X = problem.rows.X[:_CHECKED_ROWS]
+    points = np.where((X % 1 == 0).all(axis=0), probes.round(), probes)
+    point, gap = telling_input(best.formula, rival.formula, points, noise)
     used = sorted({*columns(best.formula), *columns(rival.formula)})
     place = ", ".join(f"{problem.names[column]} = {point[column]:.3g}" for column in used)
-    return (
-        f" {to_text(rival.formula, problem.names)} describes the data about as well. A new "
-        f"measurement at {place} would best tell them apart: they differ there by {gap:.2g} "
-        "typical errors."
+    sentence = f" {to_text(rival.formula, problem.names)} describes the data about as well. "
+    if gap < 1:
+        return sentence + (
+            f"They differ most at {place}, but by less than one typical error, so telling them "
+            "apart takes many measurements there, or some outside the range of the data."
+        )
+    return sentence + (
+        f"A new measurement at {place} would best tell them apart: they differ there by "
+        f"{gap:.2g} typical errors."
     )

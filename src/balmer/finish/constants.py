@@ -65,7 +65,7 @@ def round_evenly(formula: Formula, X: Floats, y: Floats, weights: Floats) -> For
     """Give all constants the fewest digits that leave the error as it is, to one percent."""
     values = free_constants(formula)
     allowed = _allowed_error(formula, X, y, weights, 0.01)
-    first = max(3, int(-math.log10(allowed / rms(weights * y))))
+    first = int(np.clip(-math.log10(allowed / rms(weights * y)), 3, 17))
     for digits in range(first, 17):
         rounded = with_constants(formula, [_to_digits(value, digits) for value in values])
         if _error(rounded, X, y, weights) <= allowed:

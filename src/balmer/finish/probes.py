@@ -14,8 +14,8 @@ def between_rows(X: Floats) -> Floats:
     rng = np.random.default_rng(0)
     first, second = X[rng.integers(len(X), size=(2, _PROBES))]
     points = first + rng.random((_PROBES, 1)) * (second - first)
-    binary = ((first == first.min(axis=0)) | (first == first.max(axis=0))).all(axis=0)
-    return np.where(binary, first, points)
+    two_valued = ((first == first.min(axis=0)) | (first == first.max(axis=0))).all(axis=0)
+    return np.where(two_valued, first, points)
 
 
 def runs_wild(formula: Formula, probes: Floats, y: Floats) -> bool:

@@ -9,8 +9,8 @@ from balmer.finish.result import Verdict
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import Formula, columns, free_constants
 from balmer.search.noise import FLOAT_NOISE, MIXED, Rows, rms
+from balmer.search.prices import PURE_LOSS
 from balmer.search.rounding import rounding_errors
-from balmer.search.stopping import PURE_LOSS
 
 # Flexible formulas can follow a smooth law this closely, so coarser data never count as exact.
 _COARSEST_ROUNDING = 1e-5

@@ -16,7 +16,7 @@ from balmer.numeric.lanes import rowwise_switch
 from balmer.numeric.rows import Matrix, Row, allocate, fill, reshape, row
 from balmer.numeric.structs import Array, Struct, struct
 
-MAX_INSTRUCTIONS = 512
+MAX_INSTRUCTIONS = 640
 MAX_SLOTS = 64
 FIXED = -1
 # The logarithm of zero: as good as -inf under exp, but its product with zero is zero.

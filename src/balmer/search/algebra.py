@@ -5,8 +5,9 @@ import math
 from balmer.evolution.chance import uniform
 from balmer.formula.operators import OPCODES
 from balmer.numeric.compiler import kernel
-from balmer.numeric.tape import EXP
-from balmer.numeric.trees import VARIABLE, Tree, count_children, end, parent, remove
+from balmer.numeric.structs import window
+from balmer.numeric.tape import EXP, LOG
+from balmer.numeric.trees import VARIABLE, Tree, count_children, end, insert, parent, remove
 from balmer.search.form import (
     DRAFT_NODES,
     PRODUCT,
@@ -20,7 +21,9 @@ from balmer.search.form import (
     is_binary,
     is_group,
     is_whole,
+    move_child,
     nearest_whole,
+    set_node,
 )
 from balmer.search.workspace import Workspace
 
@@ -116,10 +119,31 @@ def _rewrite_group(work: Workspace, tree: Tree, group: int) -> bool:
                 scale(tree, above, math.exp(tree[term].value), True)
                 remove(tree, term)
                 return True
-            if (node.op == SIN or node.op == COS) and is_whole(node.value):
-                return _reduce_phase(tree, group, above, term)
+            if node.op in (SIN, COS) and is_whole(node.value):
+                both = work.grammar.functions[SIN] > 0 and work.grammar.functions[COS] > 0
+                return both and _reduce_phase(tree, group, above, term)
+        elif node.op == EXP and _is_bare_log(tree, term):
+            _lift_log(work, tree, term, above)
+            return True
         term = end(tree, term)
     return False
+
+
+@kernel
+def _is_bare_log(tree: Tree, product: int) -> bool:
+    node = tree[product + 1]
+    alone = node.length + 1 == tree[product].length
+    return alone and node.op == LOG and node.value == 1 and not node.free
+
+
+@kernel
+def _lift_log(work: Workspace, tree: Tree, term: int, above: int) -> None:
+    """exp(c·log(u)) becomes u**c."""
+    power, free = tree[term].value, tree[term].free
+    cut = move_child(tree, term, work.spare)
+    base = window(cut, 1, cut[1].length)
+    set_node(base, 0, SUM, power, free, len(base))
+    insert(tree, above, base)
 
 
 @kernel

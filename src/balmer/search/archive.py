@@ -3,14 +3,19 @@
 import math
 from typing import Annotated
 
-from balmer.evolution.chance import scramble
+from balmer.evolution.chance import Stream, below, scramble
 from balmer.numeric.compiler import kernel
 from balmer.numeric.structs import Array, Struct, struct
-from balmer.numeric.trees import Node, Tree, copy_tree, count_children, end
-from balmer.search.form import MAX_NODES, MAX_SIZE, SUM
+from balmer.numeric.trees import Node, Tree, copy_tree, count_children
+from balmer.search.form import MAX_NODES, MAX_SIZE, PRODUCT, SUM, bulk, formula_size
 from balmer.search.prices import LOSS_FLOOR
 
-CELLS = 1024
+# A description must be this much shorter to count as another, in nats.
+NOTICEABLE = 0.01
+
+_KINDS = 20
+_CELLS = _KINDS * (MAX_SIZE + 1)
+_TOURNAMENT = 4
 
 
 @struct
@@ -30,10 +35,9 @@ class Front(Struct):
 @struct
 class Archive(Struct):
     count: int
-    member_of: Annotated[Array[int], CELLS]  # by cell: the member's position plus 1, or 0
-    scores: Annotated[Array[float], CELLS]
-    sizes: Annotated[Array[int], CELLS]
-    members: Annotated[Array[Candidate], CELLS]
+    member_of: Annotated[Array[int], _CELLS]  # by cell: the member's position plus 1, or 0
+    bulks: Annotated[Array[int], _CELLS]
+    members: Annotated[Array[Candidate], _CELLS]
 
 
 def new_front() -> Front:
@@ -43,8 +47,18 @@ def new_front() -> Front:
     return front
 
 
+def constant_front() -> Front:
+    """A front with only a constant, yet to be fitted."""
+    front = new_front()
+    constant = front.by_size[1]
+    constant.length, constant.loss, constant.size = 0.0, 1.0, 1
+    constant.tree[0] = Node(1.0, 0, 2, SUM, False)
+    constant.tree[1] = Node(1.0, 0, 1, PRODUCT, True)
+    return front
+
+
 def entries(front: Front) -> list[Candidate]:
-    """From the smallest up, those that fit better than all smaller ones or describe the data best."""
+    """From the smallest up, those that beat all smaller ones in loss or in description length."""
     kept: list[Candidate] = []
     loss = length = math.inf
     for candidate in front.by_size:
@@ -56,12 +70,19 @@ def entries(front: Front) -> list[Candidate]:
 
 
 @kernel
-def store(candidate: Candidate, tree: Tree, length: float, loss: float, size: int) -> None:
+def _store(candidate: Candidate, tree: Tree, length: float, loss: float, size: int) -> None:
     copy_tree(candidate.tree, tree)
     candidate.length = length
     candidate.loss = loss
     candidate.size = size
     candidate.news = True
+
+
+@kernel
+def enter(front: Front, tree: Tree, length: float, loss: float) -> None:
+    size = formula_size(tree, 0.0)
+    if length < math.inf and length < front.by_size[size].length - NOTICEABLE:
+        _store(front.by_size[size], tree, length, loss, size)
 
 
 @kernel
@@ -74,15 +95,54 @@ def least_loss(front: Front, size: int) -> float:
 
 
 @kernel
-def cell_of(tree: Tree, size: int, cells: int) -> int:
-    """Hash what sets candidates apart: head, number of terms, kinds of function and size."""
-    single = end(tree, 1) == tree[0].length
-    terms = 0 if single else count_children(tree, 0)
+def _cell(tree: Tree, size: int) -> int:
+    """What sets candidates apart: size, number of terms, and kinds of function."""
     kinds = 0
     for i in range(1, tree[0].length):
         node = tree[i]
         if node.op >= 0:
-            kinds |= 8 << node.op
+            kinds |= 4 << node.op
         elif node.op == SUM:
             kinds |= 1 if node.value > 0 else 2
-    return scramble((kinds * 64 + terms) * 256 + size) % cells
+    return min(size, MAX_SIZE) * _KINDS + scramble(kinds * 64 + count_children(tree, 0)) % _KINDS
+
+
+@kernel
+def rival_loss(archive: Archive, tree: Tree, size: int) -> float:
+    """The loss of the member that a tree of this size would have to displace."""
+    place = archive.member_of[_cell(tree, size)]
+    return archive.members[place - 1].loss if place else math.inf
+
+
+@kernel
+def admit(archive: Archive, tree: Tree, length: float, loss: float) -> None:
+    if length == math.inf:
+        return
+    size = formula_size(tree, 0.0)
+    cell = _cell(tree, size)
+    if archive.member_of[cell] == 0:
+        archive.count += 1
+        archive.member_of[cell] = archive.count
+    elif not length < archive.members[archive.member_of[cell] - 1].length - NOTICEABLE:
+        return
+    place = archive.member_of[cell] - 1
+    archive.bulks[place] = bulk(tree)
+    _store(archive.members[place], tree, length, loss, size)
+
+
+@kernel
+def select(archive: Archive, stream: Stream, cap: float) -> Tree:
+    """The shortest description in a tournament among the members whose bulk is within a cap.
+
+    On clean data long imitations gain digits with every node, and would win any open tournament.
+    """
+    winner, rounds = 0, 0
+    for _ in range(15 * _TOURNAMENT):
+        rival = below(stream, archive.count)
+        if archive.bulks[rival] <= cap:
+            if rounds == 0 or archive.members[rival].length < archive.members[winner].length:
+                winner = rival
+            rounds += 1
+            if rounds == _TOURNAMENT:
+                break
+    return archive.members[winner].tree

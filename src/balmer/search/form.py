@@ -9,7 +9,7 @@ either free or fixed. A monomial is a product of variables, and a constant is a 
 A function of two operands is a group of exactly two products.
 """
 
-import math
+import numpy as np
 
 from balmer.evolution.chance import scramble
 from balmer.numeric.compiler import kernel
@@ -37,12 +37,12 @@ def is_binary(op: int) -> bool:
 
 @kernel
 def is_whole(value: float) -> bool:
-    return value == math.floor(value)
+    return value == np.floor(value)
 
 
 @kernel
 def nearest_whole(value: float) -> float:
-    return float(math.floor(value + 0.5))
+    return np.floor(value + 0.5)
 
 
 @kernel
@@ -106,7 +106,7 @@ def has_free_exponent(tree: Tree, product: int) -> bool:
 @kernel
 def _digits(value: float) -> int:
     """A word that is equal for values that agree to about seven digits."""
-    return int(math.copysign(1.0, value) * (math.log(abs(value) + 1e-300) + 1000.31) * 4e6)
+    return ((int(np.float64(value).view(np.int64)) >> 28) + 1) >> 1
 
 
 @kernel
@@ -117,12 +117,9 @@ def fingerprint(tree: Tree, prints: Array[int], with_free_values: bool) -> None:
         child = i + 1
         while child < end(tree, i):
             node = tree[child]
-            if node.free and not with_free_values:
-                number = 1
-            else:
-                number = int(node.value) if is_whole(node.value) else _digits(node.value)
+            number = 1 if node.free and not with_free_values else _digits(node.value)
             place = child - i if is_binary(tree[i].op) else 0
-            total += scramble(prints[child] + 977 * (number % 1_000_000_007) + place)
+            total += scramble(prints[child] + 977 * number + place)
             child = end(tree, child)
         prints[i] = scramble(total)
 
@@ -153,8 +150,7 @@ def bulk(tree: Tree) -> int:
     """A size in which variables count little, since the fit finds a product's variables itself."""
     thirds = 0
     for i in range(1, tree[0].length):
-        op = tree[i].op
-        thirds += 6 if op == PRODUCT else 2 * (tree[i].value != 0) if op == VARIABLE else 6
+        thirds += 2 if tree[i].op == VARIABLE else 6
     return thirds // 3 + 2
 
 

@@ -1,4 +1,4 @@
-"""Islands: populations that differ in their rows, their taste for size and how long they live."""
+"""Islands: populations that differ in their rows, their openness and how long they live."""
 
 import math
 from dataclasses import dataclass, field
@@ -10,13 +10,17 @@ from balmer.evolution.mapping import new_mapping
 from balmer.formula.arrays import Floats
 from balmer.search.archive import Front, entries, new_front
 from balmer.search.epoch import Island
+from balmer.search.habits import HABITS, MOVES
 from balmer.search.noise import MIXED, Rows
 from balmer.search.problem import Grammar, Sample, new_sample
-from balmer.search.proposals.moves import MOVES
 
 ISLANDS = 8
 FEWEST_ROWS, MOST_ROWS = 64, 4096
-K = {}
+
+_SHORTEST_LIFE, _LIFE_RATIO = 3000, 1.7
+_ISOLATED = 0.55
+# The share of islands that, while nothing speaks of noise, weigh rows as for clean data.
+_MIXED_WEIGHTS = 0.75
 
 
 @dataclass
@@ -46,19 +50,15 @@ def found_colony(
 ) -> Colony:
     """A new island that screens on up to `most` rows. Those of low `index` are short-lived."""
     rng = np.random.default_rng(seed)
-    count = min(max(FEWEST_ROWS, most >> index % int(K.get("shifts", 4))), len(rows.y))
+    count = min(max(FEWEST_ROWS, most >> index % 4), len(rows.y))
     chosen = rng.choice(len(rows.y), count, replace=False)
     rows, weights = rows.take(chosen), weights[chosen]
-    if most == FEWEST_ROWS and rng.random() < K.get("mixed", 0.75):
+    if most == FEWEST_ROWS and rng.random() < _MIXED_WEIGHTS:
         weights = rows.prior * MIXED.inverse_scales(rows.y)
-    island = Island(
-        new_stream(*seed),
-        new_mapping([w * K.get(name, 1) for name, w in MOVES.items()]),
-        new_mapping(list(grammar.functions)),
-        parsimony=K.get("parsimony", 0.2) * 2 ** rng.uniform(-1, 1) * min(1, FEWEST_ROWS / count) * (1 if most == FEWEST_ROWS else K.get("noisy parsimony", 1)),
-        max_bulk=int(rng.uniform(14, 36)) if rng.random() < K.get("small", 0.4) else grammar.max_size,
-        front=new_front(),
+    moves, functions = new_mapping(list(MOVES.values())), new_mapping(list(grammar.functions))
+    return Colony(
+        Island(new_stream(*seed), HABITS, moves, functions, new_front()),
+        new_sample(rows.X, rows.y, weights),
+        life=_SHORTEST_LIFE * _LIFE_RATIO**index,
+        isolated=rng.random() < _ISOLATED,
     )
-    life = K.get("life", 3000) * K.get("growth", 1.7) ** index
-    isolated = rng.random() < (K.get("isolated", 0.7) if most == FEWEST_ROWS else K.get("noisy isolated", 0.4))
-    return Colony(island, new_sample(rows.X, rows.y, weights), life, isolated)

@@ -1,4 +1,4 @@
-"""Description length, in nats: the misfit, the structure, and each number by the digits it needs."""
+"""Description length in nats: the misfit, the structure, and each number by its digits."""
 
 import math
 
@@ -11,16 +11,29 @@ from balmer.search.noise import FLOAT_NOISE
 from balmer.search.workspace import Workspace
 
 LOSS_FLOOR = FLOAT_NOISE**2
+# A law computed in float64 leaves less than this. An imitation seldom gets so far under the floor.
+PURE_LOSS = 1e-27
 
-# The exact coefficients are p/q times one of these powers of π.
-PI_POWERS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
+# An exact coefficient is p/q times a unit: (multiple · π) ** power, listed with its price.
+UNITS = (
+    (1.0, 0.0, 0.0),
+    (1.0, 1.0, 4.0),
+    (1.0, -1.0, 4.0),
+    (1.0, 2.0, 6.0),
+    (1.0, -2.0, 6.0),
+    (2.0, 0.5, 6.0),
+    (2.0, -0.5, 6.0),
+    (1.0, 0.5, 7.0),
+    (1.0, -0.5, 7.0),
+)
 MAX_DENOMINATOR = 16
 
-_PI_MULTIPLES = tuple(math.pi**power for power in PI_POWERS)
-_PI_PRICES = (0.0, 4.0, 4.0, 6.0, 6.0, 6.5, 6.5)
+_UNIT_VALUES = tuple((multiple * math.pi) ** power for multiple, power, _ in UNITS)
+_UNIT_PRICES = tuple(price for _, _, price in UNITS)
 _DENOMINATOR_PRICES = (math.inf, 0.0, 1.5, 3.2, 4.0)  # of an exponent
 _FREE_NUMBER = 1.5  # for its sign and its order of magnitude
-_EXPONENT_RANGE = 4.0
+_POWER_LAW = 0.2  # the same for a variable's exponent, where real values are common
+_EXPONENT_RANGE = 3.0
 
 
 @kernel
@@ -54,16 +67,16 @@ def exact_exponent(
 def exact_coefficient(value: float, variance: float, least: float) -> tuple[float, float]:
     """The likeliest exact coefficient other than zero, if its cost is under `least`."""
     best = value
-    for kind in range(len(_PI_MULTIPLES)):
-        unit = _PI_MULTIPLES[kind]
+    for kind in range(len(_UNIT_VALUES)):
+        unit = _UNIT_VALUES[kind]
         for denominator in range(1, MAX_DENOMINATOR + 1):
-            if _PI_PRICES[kind] + 1 + min(denominator, 7) >= least:
+            if _UNIT_PRICES[kind] + 1 + min(denominator, 7) >= least:
                 break
             numerator = max(nearest_whole(min(abs(value) / unit * denominator, 1e6)), 1.0)
             exact = math.copysign(numerator / denominator * unit, value)
             misfit = (exact - value) ** 2 / (2 * variance)
             if misfit < least and numerator <= 1000 / denominator:
-                cost = misfit + 1 + _PI_PRICES[kind] + 2.7 * math.log(numerator * denominator)
+                cost = misfit + 1 + _UNIT_PRICES[kind] + 2.7 * math.log(numerator * denominator)
                 if cost < least:
                     best, least = exact, cost
     return best, least
@@ -99,13 +112,14 @@ def number_price(work: Workspace, tree: Tree, i: int, head: int, variance: float
     if place == UNPLACED:
         return _FREE_NUMBER - 0.5 * math.log(variance)
     length = fitter.lengths[place] if place >= 0 else fitter.terms[~place].length
-    if node.op != PRODUCT:
-        if place < 0 and fitter.terms[~place].inverse > 0:
-            length = 1 / fitter.terms[~place].inverse
-        length *= _EXPONENT_RANGE**2
-    elif head != LOGARITHMIC or i != 1:
-        length *= placed_value(work, place) ** 2
-    return _FREE_NUMBER + 0.5 * math.log(8 + length / variance)
+    if node.op == PRODUCT:
+        # The logarithmic head fits the logarithm of the outer coefficient.
+        relative = 1.0 if head == LOGARITHMIC and i == 1 else placed_value(work, place) ** 2
+        return _FREE_NUMBER + 0.5 * math.log(8 + relative * length / variance)
+    if place < 0 and fitter.terms[~place].inverse > 0:
+        length = 1 / fitter.terms[~place].inverse
+    kind = _POWER_LAW if node.op == VARIABLE else _FREE_NUMBER
+    return kind + 0.5 * math.log(40 + _EXPONENT_RANGE**2 * length / variance)
 
 
 @kernel

@@ -56,7 +56,6 @@ class Grammar(Struct):
     roots: bool
     powers: bool
     functions: Annotated[Array[float], len(OPERATORS)]  # prior probabilities, by opcode
-    knobs: Annotated[Array[float], 64]
 
 
 @struct

@@ -25,7 +25,7 @@ def _steps(values: Floats) -> Floats:
     written = [f"{value:.14e}".split("e") for value in inspected[inspected > 0].tolist()]
     digits = np.array([len(mantissa.rstrip("0")) - 1 for mantissa, _ in written], dtype=int)
     # A column of counts or of a few set values is exact, however short its numbers.
-    if digits.max(initial=0) < 3 or (inspected % 1 == 0).all() and digits.max() < 4:
+    if digits.max(initial=0) < 3 or ((inspected % 1 == 0).all() and digits.max() < 4):
         return np.spacing(np.abs(values))
     with np.errstate(over="ignore"):
         if digits.max() > 9 and (inspected.astype(np.float32) == inspected).all():

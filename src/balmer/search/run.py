@@ -16,12 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from balmer.formula.arrays import Floats, evaluate
-from balmer.formula.tree import Formula
-from balmer.search.archive import Candidate, Front, entries, new_front
+from balmer.search.archive import Candidate, Front, constant_front, entries, new_front
 from balmer.search.epoch import Island, run_epoch
-from balmer.search.islands import FEWEST_ROWS, ISLANDS, MOST_ROWS, Colony, found_colony, K
+from balmer.search.islands import FEWEST_ROWS, ISLANDS, MOST_ROWS, Colony, found_colony
 from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
-from balmer.search.prices import LOSS_FLOOR
+from balmer.search.prices import LOSS_FLOOR, PURE_LOSS
 from balmer.search.problem import Problem, Sample, new_grammar, new_sample
 from balmer.search.rounding import rounding_errors
 from balmer.search.spelling import spell
@@ -35,11 +34,8 @@ _FIRST_EPOCH, _LONGEST_EPOCH = 250, 1000
 _CLEAN_LOSS = 1e-16
 # Rounding can explain a loss only up to this one.
 _ROUNDED_LOSS = 1e-4
-
-
-class Finalist(NamedTuple):
-    formula: Formula
-    price: float  # its description length in nats, without the misfit
+# Screening tells contenders apart while their gap in log loss, times its rows, exceeds this.
+_CLEAR_GAP = 64
 
 
 class _Epoch(NamedTuple):
@@ -55,37 +51,22 @@ class Search:
         order = np.random.default_rng(seed).permutation(len(problem.rows.y))
         self.rows = problem.rows.take(order[:REFEREE_ROWS])
         self.grammar = new_grammar(problem.rows.X, problem.operators, problem.max_size)
-        for k, v in K.items():
-            if isinstance(k, int):
-                self.grammar.knobs[k] = v
-        self.entries: list[Candidate] = []
         self.evaluations = 0
         self.work = 0.0  # evaluations, counted by their cost
         self.screening_rows = FEWEST_ROWS
-        self.noise = problem.noise_models[0]
-        self._weights = self.rows.prior * self.noise.inverse_scales(self.rows.y)
-        self._whole = new_sample(self.rows.X, self.rows.y, self._weights)
-        self._front = new_front()
+        self.improved_at = 0.0  # the work at which the champion last got clearly better
         self._colonies: dict[int, Colony] = {}
         self._founded = 0
         self._idle: queue.SimpleQueue[Workspace] = queue.SimpleQueue()
+        self._front = constant_front()
+        self._weigh_by_target()
 
     def champion(self) -> Candidate:
         return min(self.entries, key=lambda candidate: candidate.length)
 
     def is_exact(self) -> bool:
         """Whether the shortest description leaves nothing but rounding."""
-        return bool(self.entries) and (self.champion().loss < LOSS_FLOOR or self.noise == ROUNDING)
-
-    def finalists(self) -> list[Finalist]:
-        """The front, from the smallest formula up."""
-        return [
-            Finalist(
-                spell(entry.tree, self.problem.operator_names),
-                entry.length - 0.5 * len(self.rows.y) * math.log(max(entry.loss, LOSS_FLOOR)),
-            )
-            for entry in self.entries
-        ]
+        return self.champion().loss < LOSS_FLOOR or self.noise == ROUNDING
 
     def steps(self, executor: Executor | None, most: float) -> Iterator[None]:
         """Run until `most` evaluations, and yield whenever the search may be stopped.
@@ -98,7 +79,8 @@ class Search:
             pending: deque[_Epoch] = deque()
             for index in list(range(islands)) * min(3 + stage, 12):
                 if len(pending) == islands:
-                    yield self._merge(pending.popleft())
+                    self._merge(pending.popleft())
+                    yield
                 if planned < most:
                     colony = self._colony(index)
                     work = min(_FIRST_EPOCH * 2**stage, _LONGEST_EPOCH)
@@ -106,7 +88,8 @@ class Search:
                     pending.append(_Epoch(colony, count, self._start(executor, colony, count)))
                     planned += count
             while pending:
-                yield self._merge(pending.popleft())
+                self._merge(pending.popleft())
+                yield
             if planned >= most:
                 return
             self._adapt_noise()
@@ -124,7 +107,8 @@ class Search:
     def _start(self, executor: Executor | None, colony: Colony, count: int) -> Callable[[], Front]:
         """Returns a call that gives the epoch's front. Without an executor it does the work."""
         shared = Front.from_buffer_copy(self._front)
-        if not colony.isolated or self.is_exact():
+        # Once the law is in hand, every island helps to shorten it.
+        if not colony.isolated or self.champion().loss < PURE_LOSS:
             colony.mark_news(shared)
         arguments = colony.island, colony.screen, shared, count
         if executor is None:
@@ -141,17 +125,22 @@ class Search:
         return shared
 
     def _merge(self, epoch: _Epoch) -> None:
+        before = self.champion().length
         self._take_news(epoch.outcome(), self._front)
         self.evaluations += epoch.evaluations
         self.work += epoch.evaluations * epoch.colony.cost
         epoch.colony.life -= epoch.evaluations
+        clear = 0.5 if self.is_exact() else 3 + 0.005 * len(self.rows.y)
+        if self.champion().length < before - clear:
+            self.improved_at = self.work
 
     def _take_news(self, source: Front, front: Front) -> None:
         for size, candidate in enumerate(source.by_size):
             if candidate.news and candidate.length < front.by_size[size].length:
                 candidate.news = False
                 front.by_size[size] = candidate
-        self._front, self.entries = front, entries(front)
+        self._front = front
+        self.entries: list[Candidate] = entries(front)
 
     def _adapt_noise(self) -> None:
         """Weigh the rows by the likeliest account of the champion's residuals."""
@@ -161,9 +150,8 @@ class Search:
         if not np.isfinite(predicted).all():
             return
         if champion.loss < _CLEAN_LOSS:
-            noise = self.problem.noise_models[0]
-            if noise != self.noise:
-                self._reweigh(noise, rows.prior * noise.inverse_scales(rows.y))
+            if self.noise != self.problem.noise_models[0]:
+                self._weigh_by_target()
             return
         if champion.loss < _ROUNDED_LOSS:
             errors = rounding_errors(formula, rows.X, rows.y)
@@ -176,11 +164,16 @@ class Search:
         if noise != self.noise or np.log(weights / self._weights).std() > 0.1:
             self._reweigh(noise, weights)
 
+    def _weigh_by_target(self) -> None:
+        noise = self.problem.noise_models[0]
+        self._reweigh(noise, self.rows.prior * noise.inverse_scales(self.rows.y))
+
     def _reweigh(self, noise: NoiseModel, weights: Floats) -> None:
         """Have the referee score the front again, under new weights."""
-        self.noise, self._weights = noise, weights
+        self.noise: NoiseModel = noise
+        self._weights = weights
         self._whole = new_sample(self.rows.X, self.rows.y, weights)
-        for candidate in self.entries:
+        for candidate in entries(self._front):
             candidate.news = True
         rescored = self._run(Island(front=self._front), self._whole, new_front(), 0)
         self._take_news(rescored, new_front())
@@ -194,9 +187,9 @@ class Search:
         third = max(self.grammar.max_size // 3, self.entries[0].size)
         short = min(entry.loss for entry in self.entries if entry.size <= third)
         gap = math.log(short / self.entries[-1].loss) * self.screening_rows
-        if gap < K.get("grow", 64) and self.screening_rows < min(len(self.rows.y), K.get("most", MOST_ROWS)):
+        if gap < _CLEAR_GAP and self.screening_rows < min(len(self.rows.y), MOST_ROWS):
             self.screening_rows *= 2
-        elif gap > 4 * K.get("grow", 64) and self.screening_rows > FEWEST_ROWS:
+        elif gap > 4 * _CLEAR_GAP and self.screening_rows > FEWEST_ROWS:
             self.screening_rows //= 2
         else:
             return

@@ -85,7 +85,12 @@ def _best_fix(work: Workspace, tree: Tree, index: int, variance: float) -> tuple
     for below in range(i, end(tree, i)):
         cost -= structure_price(work, tree, below) + (below > i)
     above = parent(tree, i)
-    if above > 0 and tree[above].op != EXP and node.op == PRODUCT and end(tree, above) == above + 1 + node.length:
+    if (
+        above > 0
+        and tree[above].op != EXP
+        and node.op == PRODUCT
+        and end(tree, above) == above + 1 + node.length
+    ):
         # No straight line predicts what a function does as its whole operand goes to zero.
         cost = math.inf
     if node.op != PRODUCT:

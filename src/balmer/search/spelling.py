@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from balmer.formula.operators import OPERATORS
 from balmer.formula.tree import PI, Call, Constant, Formula, Variable, call, integer
 from balmer.numeric.trees import VARIABLE
-from balmer.search.form import SUM
-from balmer.search.prices import MAX_DENOMINATOR, PI_POWERS
+from balmer.search.form import PRODUCT, SUM
+from balmer.search.prices import MAX_DENOMINATOR, UNITS
 
 _ODD = ("sin", "tan", "tanh", "asin", "atan", "atanh", "erf")
 _EVEN = ("cos", "abs")
@@ -29,9 +29,9 @@ class _Part(NamedTuple):
         return self._replace(value=-self.value)
 
 
-def spell(tree: Any, operators: Collection[str]) -> Formula:
-    """Use only these operators where the normal form leaves a choice."""
-    return _Speller(operators).sum(_orient(_read(iter(tree))[0]).children)
+def spell(tree: Any, operators: Collection[str], decimals: bool = False) -> Formula:
+    """Use only these operators where there is a choice, and `decimals` for fractions if asked."""
+    return _Speller(operators, decimals).sum(_orient(_read(iter(tree))[0]).children)
 
 
 def _read(nodes: Iterator[Any]) -> tuple[_Part, int]:
@@ -79,18 +79,15 @@ def _orient_product(product: _Part) -> _Part:
     return product._replace(value=value, children=factors)
 
 
-def _as_fraction(value: float) -> tuple[Fraction, float] | None:
-    """The simple fraction and the power of π whose product is this value."""
-    for power in PI_POWERS:
-        fraction = Fraction(value / math.pi**power).limit_denominator(MAX_DENOMINATOR)
-        if math.isclose(fraction * math.pi**power, value, rel_tol=1e-14):
-            return fraction, power
-    return None
+def _as_fraction(value: float) -> Fraction | None:
+    fraction = Fraction(value).limit_denominator(MAX_DENOMINATOR)
+    return fraction if math.isclose(fraction, value, rel_tol=1e-14) else None
 
 
 class _Speller:
-    def __init__(self, operators: Collection[str]) -> None:
+    def __init__(self, operators: Collection[str], decimals: bool) -> None:
         self.operators = operators
+        self.decimals = decimals
 
     def sum(self, products: list[_Part]) -> Formula:
         total = self.product(products[0])
@@ -104,7 +101,7 @@ class _Speller:
     def product(self, product: _Part) -> Formula:
         divides = "div" in self.operators
         above, below = self.coefficient(product)
-        for factor in product.children:
+        for factor in self.under_one_root(product.children):
             if factor.value < 0 and divides:
                 below.append(self.power(self.base(factor), -factor.value, factor.free))
             else:
@@ -116,25 +113,40 @@ class _Speller:
         numerator = self.times(above)
         return call("div", numerator, self.times(below)) if below else numerator
 
+    def under_one_root(self, factors: list[_Part]) -> list[_Part]:
+        """sqrt(a)·sqrt(b)/sqrt(c) becomes sqrt(a·b/c)."""
+        roots = [factor for factor in factors if abs(factor.value) == 0.5 and not factor.free]
+        if len(roots) < 2:
+            return factors
+        power = max(factor.value for factor in roots)
+        inside = [factor._replace(value=factor.value / power) for factor in roots]
+        root = _Part(SUM, 0, power, False, [_Part(PRODUCT, 0, 1.0, False, inside)])
+        return [factor for factor in factors if factor not in roots] + [root]
+
     def coefficient(self, product: _Part) -> tuple[list[Formula], list[Formula]]:
         """Its factors above and below the line."""
-        exact = None if product.free else _as_fraction(product.value)
-        if exact is None:
-            return [Constant(product.value)], []
-        fraction, power = exact
-        divided = fraction.denominator > 1 or power < 0
-        if (divided and "div" not in self.operators) or (
-            power % 1 and "sqrt" not in self.operators
-        ):
-            return [Constant(product.value)], []
-        above: list[Formula] = [integer(fraction.numerator)]
-        below: list[Formula] = [integer(fraction.denominator)] * (fraction.denominator > 1)
-        if power:
-            (above if power > 0 else below).append(self.power(PI, abs(power), False))
-        return above, below
+        for multiple, power, _ in () if product.free else UNITS:
+            fraction = _as_fraction(product.value / (multiple * math.pi) ** power)
+            if fraction is None:
+                continue
+            needs = {"div"} if fraction.denominator > 1 or power < 0 else set()
+            needs |= {"mul"} if power else set()
+            needs |= {"sqrt"} if power % 1 else set()
+            needs |= {"sub"} if power and fraction < 0 else set()
+            if (needs and self.decimals) or not needs.issubset(self.operators):
+                break
+            above: list[Formula] = [integer(fraction.numerator)]
+            below: list[Formula] = [integer(fraction.denominator)] * (fraction.denominator > 1)
+            if power:
+                unit = PI if multiple == 1 else call("mul", integer(multiple), PI)
+                (above if power > 0 else below).append(self.power(unit, abs(power), False))
+            return above, below
+        return [Constant(product.value)], []
 
     def times(self, factors: list[Formula]) -> Formula:
-        return reduce(lambda left, right: call("mul", left, right), factors)
+        if "mul" in self.operators:
+            return reduce(lambda left, right: call("mul", left, right), factors)
+        return reduce(lambda left, right: call("div", left, call("div", integer(1), right)), factors)
 
     def base(self, factor: _Part) -> Formula:
         if factor.op == VARIABLE:
@@ -147,15 +159,14 @@ class _Speller:
         return Call(operator, tuple(map(self.product, factor.children)))
 
     def power(self, base: Formula, exponent: float, free: bool) -> Formula:
-        exact = None if free else _as_fraction(exponent)
-        if exact is None or exact[1]:
+        fraction = None if free else _as_fraction(exponent)
+        if fraction is None:
             return call("pow", base, Constant(exponent))
-        fraction = exact[0]
         if fraction == 1:
             return base
-        if fraction.denominator == 2 and "sqrt" in self.operators:
-            if fraction.numerator == 1 or "pow" not in self.operators:
-                return self.power(call("sqrt", base), fraction.numerator, False)
+        as_root = fraction == 0.5 or "pow" not in self.operators
+        if fraction.denominator == 2 and as_root and "sqrt" in self.operators:
+            return self.power(call("sqrt", base), fraction.numerator, False)
         if "pow" not in self.operators:
             name = {2: "square", 3: "cube"}.get(fraction.numerator, "")
             return (
@@ -163,6 +174,6 @@ class _Speller:
             )
         if fraction.denominator == 1:
             return call("pow", base, integer(fraction.numerator))
-        if "div" not in self.operators:
+        if self.decimals or "div" not in self.operators:
             return call("pow", base, Constant(exponent))
         return call("pow", base, call("div", *map(integer, fraction.as_integer_ratio())))

@@ -11,6 +11,7 @@ from balmer.numeric.structs import Array, Struct, struct
 from balmer.numeric.tape import MAX_SLOTS, column
 from balmer.numeric.trees import Node
 from balmer.search.form import DRAFT_NODES
+from balmer.search.habits import Habits
 from balmer.search.problem import Grammar, Sample
 
 BANK_ENTRIES = 512
@@ -21,6 +22,7 @@ ENTRY_NODES = 20
 class Workspace(Struct):
     fitter: Fitter
     grammar: Grammar
+    habits: Habits
     sample: Sample
     stream: Stream
     functions: Mapping
@@ -71,9 +73,3 @@ def target_column(work: Workspace) -> int:
 @kernel
 def weight_column(work: Workspace) -> int:
     return column(2 * len(work.grammar.columns) + 1)
-
-
-@kernel
-def knob(work: Workspace, index: int, default: float) -> float:
-    value = work.grammar.knobs[index]
-    return value if value != 0 else default

@@ -21,11 +21,28 @@ from balmer.search.form import (
     set_node,
 )
 from balmer.search.heads import product_values
-from balmer.search.workspace import Workspace, knob
+from balmer.search.workspace import Workspace
 
 # Values are repeated to weigh them.
 _EXPONENTS = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, -1.0, -1.0, -1.0, 2.0, 2.0, 2.0, -2.0, 3.0, 0.5, 4.0)
-_SUM_EXPONENTS = (1.0, 1.0, 1.0, 1.0, -1.0, -1.0, -1.0, -1.0, 2.0, 2.0, 2.0, -2.0, 0.5, 0.5, -0.5, -0.5)
+_SUM_EXPONENTS = (
+    1.0,
+    1.0,
+    1.0,
+    1.0,
+    -1.0,
+    -1.0,
+    -1.0,
+    -1.0,
+    2.0,
+    2.0,
+    2.0,
+    -2.0,
+    0.5,
+    0.5,
+    -0.5,
+    -0.5,
+)
 _NATURAL = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 2.0, 2.0, 0.5, 0.5, math.pi, math.tau)
 
 _BOUNDED = tuple(OPCODES[name] for name in ("asin", "acos", "atanh"))
@@ -95,7 +112,14 @@ def _borrow(work: Workspace, tree: Tree, product: int) -> bool:
     power = 1.0 if chance(stream, 0.7) else random_exponent(work, False)
     several = lender[group].length > lender[source].length + 1 and group > 0
     if several and lender[group].length <= _MAX_BORROWED and chance(stream, 0.4):
-        set_node(tree, insert(tree, product, subtree(lender, group)), SUM, power, False, lender[group].length)
+        set_node(
+            tree,
+            insert(tree, product, subtree(lender, group)),
+            SUM,
+            power,
+            False,
+            lender[group].length,
+        )
         return True
     rounded = chance(stream, 0.7)
     factor = source + 1
@@ -111,7 +135,7 @@ def _borrow(work: Workspace, tree: Tree, product: int) -> bool:
 
 @kernel
 def add_monomial(work: Workspace, tree: Tree, product: int) -> None:
-    if chance(work.stream, knob(work, 26, 0.5)) and _borrow(work, tree, product):
+    if chance(work.stream, work.habits.borrowing) and _borrow(work, tree, product):
         return
     for _ in range(min(len(work.grammar.columns), 5)):
         add_variable(work, tree, product, random_exponent(work, False))
@@ -127,8 +151,19 @@ def some_value(work: Workspace, tree: Tree, product: int) -> float:
 
 
 @kernel
+def _add_peak(work: Workspace, tree: Tree, product: int) -> float:
+    """Multiply by (x - x₀)**2, and return a coefficient that makes it 1 not far from x₀."""
+    group = append(tree, product, SUM, 2.0, False)
+    first = append(tree, group, PRODUCT, 1.0, False)
+    add_variable(work, tree, first, 1.0)
+    centre = some_value(work, tree, first)
+    append(tree, group, PRODUCT, -centre, True)
+    return log_uniform(work.stream, 1.0, 300.0) / abs(some_value(work, tree, product))
+
+
+@kernel
 def add_sum(work: Workspace, tree: Tree, product: int, exponent: float) -> int:
-    """Multiply by a power of x ± y, x - x₀ or 1 ± monomial. Returns the sum's last term."""
+    """Multiply by a power of x ± y, x - x₀ or 1 ± a monomial or peak. Returns the sum's last term."""
     stream = work.stream
     group = append(tree, product, SUM, exponent, False)
     first = append(tree, group, PRODUCT, 1.0, False)
@@ -139,6 +174,9 @@ def add_sum(work: Workspace, tree: Tree, product: int, exponent: float) -> int:
     second = append(tree, group, PRODUCT, 1.0, True)
     if kind == 0:
         add_variable(work, tree, second, power)
+    elif kind == 2 and chance(stream, 0.12):
+        tree[second].value = _add_peak(work, tree, second)
+        return second
     elif kind == 2:
         add_monomial(work, tree, second)
     ratio = some_value(work, tree, first) / some_value(work, tree, second)
@@ -158,12 +196,14 @@ def calibrate(work: Workspace, tree: Tree, product: int, op: int) -> None:
     value = abs(some_value(work, tree, product))
     if op in _BOUNDED:
         low, high = 0.05, 1.0
-    elif op == SIN or op == COS:
+    elif op in (SIN, COS):
         low, high = 0.3, 40.0
     else:
         low, high = 0.1, 5.0
-    if op == LOG or (low / 3 < value < high * 3 and chance(stream, 0.5)):
-        coefficient = _NATURAL[below(stream, len(_NATURAL))] if op != LOG else 1.0
+    if op in (LOG, POW):
+        coefficient = 1.0
+    elif low / 3 < value < high * 3 and chance(stream, 0.5):
+        coefficient = _NATURAL[below(stream, len(_NATURAL))]
     else:
         coefficient = log_uniform(stream, low, high) / value
     tree[product].value = -coefficient if op == EXP and chance(stream, 0.75) else coefficient
@@ -178,19 +218,22 @@ def add_function(work: Workspace, tree: Tree, product: int) -> int:
     group = append(tree, product, op, 2.0 if squared else 1.0, False)
     operand = append(tree, group, PRODUCT, 1.0, True)
     kind = below(stream, 10)
-    if kind < 2 or op == POW:
+    if op == EXP and chance(stream, 0.12):
+        tree[operand].value = -_add_peak(work, tree, operand)
+        return operand
+    if kind < 2:
         add_variable(work, tree, operand, 1.0)
     elif kind < 7 or kind == 9:
         add_monomial(work, tree, operand)
-    if kind >= 7 and op != POW:
-        add_sum(work, tree, operand, 2.0 if op == EXP and chance(stream, 0.6) else 1.0)
+    if kind >= 7:
+        add_sum(work, tree, operand, 2.0 if op == EXP and chance(stream, 0.5) else 1.0)
     calibrate(work, tree, operand, op)
     if is_binary(op):
         second = append(tree, group, PRODUCT, 1.0, True)
         if op == POW or chance(stream, 0.5):
             add_variable(work, tree, second, 1.0)
         calibrate(work, tree, second, op)
-    elif (op == SIN or op == COS) and chance(stream, knob(work, 20, 0.25)):
+    elif op in (SIN, COS) and chance(stream, 0.25):
         append(tree, group, PRODUCT, 1.5 * sign(stream) * log_uniform(stream, 0.1, 1.0), True)
     return operand
 
@@ -214,18 +257,6 @@ def add_group(work: Workspace, tree: Tree, product: int) -> int:
     if kind < 4:
         return add_sum(work, tree, product, random_exponent(work, True))
     return add_function(work, tree, product) if kind < 8 else add_saturation(work, tree, product)
-
-
-@kernel
-def rename(work: Workspace, part: Tree) -> None:
-    """Swap columns in a part, since laws often treat several variables alike."""
-    for i in range(part[0].length):
-        if part[i].op == VARIABLE and chance(work.stream, 0.7):
-            old, new = part[i].column, random_column(work)
-            for j in range(part[0].length):
-                node = part[j]
-                if node.op == VARIABLE and node.column in (old, new):
-                    node.column = old + new - node.column
 
 
 @kernel

@@ -9,61 +9,24 @@ import math
 
 from balmer.evolution.chance import below, chance
 from balmer.numeric.compiler import kernel
-from balmer.numeric.elementary import abs as magnitude
-from balmer.numeric.elementary import log
 from balmer.numeric.fitter import DEPENDENT, residual
 from balmer.numeric.lanes import rowwise
-from balmer.numeric.rows import Row, add_scaled, dot, fill, multiply, reshape, row
-from balmer.numeric.structs import copy_items, window
+from balmer.numeric.rows import Row, add_scaled, dot, multiply, reshape, row
+from balmer.numeric.structs import copy_items
 from balmer.numeric.tape import column, values
-from balmer.numeric.trees import Tree, copy_tree, end, insert, subtree
-from balmer.search.form import MAX_NODES, PRODUCT, append_variable, set_node
-from balmer.search.heads import product_values, read_back
-from balmer.search.proposals.parts import add_group, add_monomial
+from balmer.numeric.trees import Tree, end, insert, subtree
+from balmer.search.form import MAX_NODES, append_variable
+from balmer.search.heads import read_back
+from balmer.search.proposals.bank import entry_product, entry_values
 from balmer.search.snapping import linearise
-from balmer.search.workspace import BANK_ENTRIES, ENTRY_NODES, Workspace, knob, log_column
+from balmer.search.workspace import BANK_ENTRIES, Workspace, log_column
 
 _RESIDUAL, _RESPONSE, _TRIED = range(3)
 _MAX_COLUMNS = 64
 # The gain is a quotient of differences, which lose their digits below this share.
 _NEW_DIRECTION = 1e-11
 
-_log_magnitude = rowwise(lambda a: log(magnitude(a)))
 _divide = rowwise(lambda a, b: a / b)
-
-
-@kernel
-def _entry(work: Workspace, index: int) -> Tree:
-    return window(work.entries, index * ENTRY_NODES, ENTRY_NODES)
-
-
-@kernel
-def deposit(work: Workspace, index: int, product: Tree) -> None:
-    """Store a product in the bank with its values and their logarithms, if it is small enough."""
-    if 1 < product[0].length <= ENTRY_NODES:
-        copy_tree(_entry(work, index), product)
-        copy_items(row(work.bank, 2 * index), product_values(work, product, 0))
-        _log_magnitude(row(work.bank, 2 * index + 1), row(work.bank, 2 * index))
-
-
-@kernel
-def deposit_random(work: Workspace, index: int) -> None:
-    draft = work.spare
-    set_node(draft, 0, PRODUCT, 1.0, False, 1)
-    if chance(work.stream, 0.1):
-        add_monomial(work, draft, 0)
-    else:
-        add_group(work, draft, 0)
-    deposit(work, index, draft)
-
-
-@kernel
-def clear_entry(work: Workspace, index: int) -> None:
-    reshape(work.bank, work.sample.data.length)
-    reshape(work.vectors, work.sample.data.length)
-    set_node(_entry(work, index), 0, PRODUCT, 1.0, False, 1)
-    fill(row(work.bank, 2 * index), 0.0)
-    fill(row(work.bank, 2 * index + 1), 0.0)
 
 
 @kernel
@@ -80,6 +43,7 @@ def _prepare(work: Workspace, tree: Tree, head: int, probe: int) -> int:
     if loss == math.inf or not 0 <= work.places[probe] < count:
         return -1
     read_back(work, tree, head)
+    reshape(work.vectors, work.sample.data.length)
     jacobian, rest = work.fitter.jacobian, row(work.vectors, _RESIDUAL)
     copy_items(rest, residual(work.fitter))
     copy_items(row(work.vectors, _RESPONSE), row(jacobian, work.places[probe]))
@@ -117,7 +81,7 @@ def _times_choice(work: Workspace, out: Row, choice: int, as_power: bool) -> Non
     """Multiply the response by a bank entry, or by a column (`~2j`) or its inverse (`~(2j+1)`)."""
     response, tape = row(work.vectors, _RESPONSE), work.fitter.tape
     if choice >= 0:
-        multiply(out, response, row(work.bank, 2 * choice + as_power))
+        multiply(out, response, entry_values(work, choice, as_power))
     elif as_power:
         multiply(out, response, values(tape, log_column(work, ~choice // 2)))
     elif ~choice % 2 == 0:
@@ -150,7 +114,7 @@ def _multiply_in(work: Workspace, tree: Tree, product: int, choice: int, power: 
     if choice < 0:
         append_variable(tree, product, ~choice // 2, -power if ~choice % 2 else power, False)
         return
-    entry, factor = _entry(work, choice), 1
+    entry, factor = entry_product(work, choice), 1
     while factor < entry[0].length:
         tree[insert(tree, product, subtree(entry, factor))].value *= power
         factor = end(entry, factor)
@@ -169,8 +133,8 @@ def pursue_product(work: Workspace, tree: Tree, head: int, probe: int) -> bool:
     groups = 0
     for turn in range(6):
         entries = 0
-        if groups < 2 and turn < 3 and chance(work.stream, knob(work, 21, 0.25)):
-            entries = int(knob(work, 22, 128))
+        if groups < 2 and turn < 3 and chance(work.stream, 0.25):
+            entries = BANK_ENTRIES // 4
         choice, better, better_step = _scan(work, size, entries, False)
         if not better > 1.05 * gain:
             break
@@ -188,7 +152,7 @@ def pursue_power(work: Workspace, tree: Tree, head: int, probe: int) -> tuple[in
     size = _prepare(work, tree, head, probe)
     if size < 0:
         return 0, 0.0
-    choice, _, step = _scan(work, size, int(knob(work, 23, 256)), True)
+    choice, _, step = _scan(work, size, BANK_ENTRIES // 2, True)
     return choice, step
 
 

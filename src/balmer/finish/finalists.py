@@ -1,0 +1,46 @@
+"""The search's front as formulas, without those that fail once they are written out."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from balmer.formula.arrays import evaluate
+from balmer.formula.tree import Call, Formula, columns, free_constants, size, walk
+from balmer.search.prices import LOSS_FLOOR
+from balmer.search.problem import Problem
+from balmer.search.run import Search
+from balmer.search.spelling import spell
+
+# A larger constant, or its inverse, has no variance that a float can hold.
+_MAX_CONSTANT = 1e150
+
+
+class Finalist(NamedTuple):
+    formula: Formula
+    length: float  # of its description, in nats
+    price: float  # the same without the misfit
+
+
+def finalists(search: Search) -> list[Finalist]:
+    """From the smallest up. The constant is always among them."""
+    problem, found = search.problem, []
+    for entry in search.entries:
+        formula = spell(entry.tree, problem.operator_names)
+        if size(formula) > problem.max_size or not columns(formula):
+            formula = spell(entry.tree, problem.operator_names, decimals=True)
+        defined = np.isfinite(evaluate(formula, search.rows.X)).all()
+        if not columns(formula) or (defined and _obeys(formula, problem)):
+            misfit = 0.5 * len(search.rows.y) * math.log(max(entry.loss, LOSS_FLOOR))
+            found.append(Finalist(formula, entry.length, entry.length - misfit))
+    return found
+
+
+def _obeys(formula: Formula, problem: Problem) -> bool:
+    allowed = problem.operator_names
+    used = {node.operator.name for node in walk(formula) if isinstance(node, Call)}
+    return (
+        size(formula) <= problem.max_size
+        and used - ({"neg"} if "sub" in allowed else set()) <= allowed
+        and all(1 / _MAX_CONSTANT < abs(value) < _MAX_CONSTANT for value in free_constants(formula))
+    )
