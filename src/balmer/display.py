@@ -35,10 +35,10 @@ def _table(*headers: str) -> Table:
 
 def render(result: Result) -> RenderableType:
     """The front, with the chosen row and the great leap marked, then the answer."""
-    front, leap = _table("", "size", "error", "bits", "formula"), result.leap()
+    front, leap = _table("", "index", "size", "error", "bits", "formula"), result.leap()
     for index, row in enumerate(result.front()[: result.chosen + 1 + _ROWS_PAST_CHOSEN]):
         marks = ["leap"] * (index == leap) + ["chosen"] * (index == result.chosen)
-        cells = ", ".join(marks), row["complexity"], f"{math.sqrt(row['loss']):.3g}"
+        cells = ", ".join(marks), index, row["complexity"], f"{math.sqrt(row['loss']):.3g}"
         front.add_row(
             *map(str, cells),
             f"{row['bits']:.0f}",
@@ -49,12 +49,20 @@ def render(result: Result) -> RenderableType:
     if leap is not None and leap != result.chosen:
         lines.append(Text(f"The great leap: {result.target} = {result.text(leap)}"))
     lines.append(Text(f"{result.target} = {result.text()}", style="bold green"))
-    if result.verdict != "exact":
-        for constant in result.constants().values():
-            line = f"{number_text(constant['value'])} ± {constant['stderr']:.2g}"
-            lines.append(Padding.indent(line, 2))
+    lines += [Padding.indent(line, 2) for line in _uncertain_constants(result)]
     lines.append(Text.assemble((f"Verdict: {result.verdict}. ", "bold"), result.explanation))
     return Group(*lines)
+
+
+def _uncertain_constants(result: Result) -> list[str]:
+    """The formula shows each value already, so only a known error is worth a line."""
+    if result.verdict in ("exact", "nothing found"):
+        return []
+    return [
+        f"{number_text(constant['value'])} ± {constant['stderr']:.2g}"
+        for constant in result.constants().values()
+        if constant["stderr"] > 0
+    ]
 
 
 def as_text(result: Result) -> str:

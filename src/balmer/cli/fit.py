@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from balmer.finish.result import Result
+    from balmer.formula.arrays import Floats
 
 _EXAMPLES = """examples:
   balmer fit examples/hydrogen.csv
@@ -56,9 +59,11 @@ def run(options: argparse.Namespace) -> None:
 
     check_outputs([options.save, options.report], [options.file])
 
+    from balmer.checks import check_table
     from balmer.discovery import Settings, discover
     from balmer.display import live_front
-    from balmer.io.columns import numeric_columns, select
+    from balmer.formula.operators import operators_named
+    from balmer.io.columns import select
     from balmer.io.models import Model, write_model
     from balmer.io.tables import read_table
     from balmer.numeric.compiler import on_compile
@@ -73,19 +78,20 @@ def run(options: argparse.Namespace) -> None:
     }
     given = {name: value for name, value in given.items() if value is not None}
     settings = Settings(**given)
+    if options.operators is not None:
+        operators_named(options.operators)
     table = read_table(options.file)
     extra = [options.sigma] if options.sigma else []
     X, y, _, notes = select(table, options.target, options.inputs, extra)
-    sigma = None
-    if options.sigma:
-        sigma = numeric_columns(table.loc[y.index], [options.sigma]).to_numpy()[:, 0]
+    names, target = list(X.columns), str(y.name)
+    check_table(X.to_numpy(), y.to_numpy(), names, target)
+    sigma = _sigma(table.loc[y.index], options.sigma) if options.sigma else None
     for note in notes:
         _note(note)
 
     compiling = "Compiling the search for this machine. That happens once, and takes about 15 s."
     started = time.perf_counter()
     with on_compile(lambda: _note(compiling)), live_front() as progress:
-        names, target = list(X.columns), str(y.name)
         result = discover(
             X.to_numpy(), y.to_numpy(), names, target, settings, sigma=sigma, progress=progress
         )
@@ -104,6 +110,17 @@ def run(options: argparse.Namespace) -> None:
         write_atomically(options.report, page)
         _note(f"Wrote the report to {options.report}")
     _note(_next_step(options, result))
+
+
+def _sigma(table: "pd.DataFrame", name: str) -> "Floats":
+    """A bad value is refused here, where its row can be named as the file numbers it."""
+    from balmer.io.columns import numeric_columns
+
+    sigma = numeric_columns(table, [name]).iloc[:, 0]
+    if len(wrong := sigma[sigma <= 0]):
+        place = f"{wrong.iloc[0]:g} in row {wrong.index[0]}"
+        raise ValueError(f"Column {sigma.name!r} holds {place}, but an error must be positive.")
+    return sigma.to_numpy()
 
 
 def _replay(options: argparse.Namespace, result: "Result", **changes: Any) -> str:

@@ -2,6 +2,7 @@
 
 import ast
 import keyword
+import sys
 from collections.abc import Callable, Sequence
 
 from balmer.formula.operators import Operator, operator_named
@@ -104,7 +105,7 @@ def parse(text: str, names: Sequence[str]) -> Formula:
             case ast.Constant(value=str(name)):
                 return variable(name)
             case ast.Constant(value=int(value) | float(value)) if not isinstance(value, bool):
-                if abs(value) > 1e308:
+                if abs(value) > sys.float_info.max:
                     raise ValueError("A number in the formula is too large for a float.")
                 return integer(value) if isinstance(value, int) else Constant(value)
             case ast.UnaryOp(op=ast.UAdd()):

@@ -23,7 +23,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import infer_global, make_concrete_template
 from numba.extending import lower_builtin
 
-from balmer.numeric.structs import numba_type
+from balmer.numeric.structs import CHECKS_BOUNDS, numba_type
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -50,7 +50,7 @@ def kernel(function: F) -> F:
 
     @functools.cache
     def translated() -> Any:
-        flags = compiler.Flags()
+        flags: Any = compiler.Flags()
         flags.error_model = "numpy"
         flags.nrt = False
         flags.no_rewrites = flags.no_compile = True
@@ -110,7 +110,7 @@ def _can_cache(function: Callable[..., Any]) -> bool:
 
 def _source_digest(module: str) -> str:
     """A hash of a module's source, and of all of balmer that it imports."""
-    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
+    digest = hashlib.sha256(repr(CHECKS_BOUNDS).encode())
     names = [module]
     for name in names:
         source = Path(str(sys.modules[name].__file__)).read_bytes()

@@ -19,7 +19,7 @@ from balmer.formula.tree import (
     with_constants,
 )
 from balmer.numeric.compiler import entry
-from balmer.numeric.fitter import Effort, Fitter, Term, minimise, new_fitter, start
+from balmer.numeric.fitter import MAX_TERMS, Effort, Fitter, Term, minimise, new_fitter, start
 from balmer.numeric.rows import matrix_of
 from balmer.numeric.tape import CONSTANT, FIXED, MAX_INSTRUCTIONS, MAX_SLOTS, Instruction
 
@@ -40,6 +40,8 @@ def fit_constants(
     slots = list(range(len(values))) if slots is None else slots
     if size(formula) > MAX_INSTRUCTIONS or len(values) > MAX_SLOTS:
         raise ValueError(f"A fit takes at most {MAX_INSTRUCTIONS} nodes and {MAX_SLOTS} constants.")
+    if len(_summands(formula)) > MAX_TERMS:
+        raise ValueError(f"A fit takes a sum of at most {MAX_TERMS} terms.")
     fitter = new_fitter(len(y))
     fitter.tape.data, cells = matrix_of([*X.T, y, np.ones(len(y))])
     cells[-1, len(y) :] = 0

@@ -38,6 +38,8 @@ from numba.extending import (
 T = TypeVar("T")
 S = TypeVar("S", bound="Struct")
 
+CHECKS_BOUNDS = bool(config.BOUNDSCHECK)  # type: ignore[attr-defined]
+
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 _SCALARS = {
     int: (ctypes.c_int64, types.int64),
@@ -171,7 +173,7 @@ def _store(context: Any, builder: Any, hint: Any, address: Any, value: Any) -> N
 class _Fields(AttributeTemplate):
     key = StructType
 
-    def generic_resolve(self, record: StructType, name: str) -> Any:
+    def generic_resolve(self, record: StructType, name: str) -> Any:  # type: ignore[override]
         hints = record.cls._hints_  # type: ignore[attr-defined]
         return numba_type(hints[name]) if name in hints else None
 
@@ -195,7 +197,7 @@ def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name:
 
 def _items(context: Any, builder: Any, kind: ArrayType, array: Any, index: Any, count: Any) -> Any:
     """The address of `count` items from `index` on."""
-    if config.BOUNDSCHECK:
+    if CHECKS_BOUNDS:
         length = builder.extract_value(array, 1)
         beyond = builder.icmp_unsigned(">", index, length)
         too_many = builder.icmp_unsigned(">", count, builder.sub(length, index))
