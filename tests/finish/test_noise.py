@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.fits import AMPLE, assert_law, fit, noise, uniform, values
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+LAW = "2.37*a**2/b"
+X, OUTSIDE = uniform("a b c", rows=300), uniform("a b c", 0.3, 12, seed=1)
+Y = values(LAW, X)
+
+
+@pytest.mark.parametrize(
+    ("kind", "scale"), [("additive", 0.3), ("relative", 0.03 * Y)], ids=["additive", "relative"]
+)
+def test_the_law_and_the_kind_of_noise_are_found(kind, scale):
+    model = fit(X, Y + scale * noise(300))
+    assert_law(model, LAW, OUTSIDE, rtol=0.01)
+    assert (model.verdict_, model.result_.noise.model) == ("within noise", kind)
+
+
+def test_gross_outliers_do_not_change_the_law():
+    y = Y + 0.1 * noise(300)
+    y[:6] += [80, -60, 150, 90, -200, 70]
+    assert_law(fit(X, y, 40_000), LAW, OUTSIDE, rtol=0.005)
+
+
+def test_sigma_lets_a_few_precise_rows_decide():
+    sigma = np.where(np.arange(300) < 20, 1e-4, 10)
+    assert_law(fit(X, Y + sigma * noise(300), sigma=sigma), LAW, OUTSIDE, rtol=1e-4)
+
+
+def test_weights_decide_between_two_laws():
+    first = np.arange(300) < 100
+    y = np.where(first, Y + 0.01 * noise(300), X.c)
+    weights = np.where(first, 1, 1e-4 / np.mean((Y - X.c) ** 2))
+    model = fit(X, y, sample_weight=weights)
+    assert_law(model, LAW, OUTSIDE, rtol=1e-3)
+    expected = np.average((y - model.predict(X)) ** 2, weights=weights)
+    assert model.get_best().loss == pytest.approx(expected)
+
+
+def test_rows_of_no_weight_might_as_well_be_absent():
+    y, kept = Y + noise(300), np.arange(300) % 3 > 0
+    weighted = fit(X, np.where(kept, y, 1e9), 3000, sample_weight=kept)
+    assert str(weighted) == str(fit(X[kept], y[kept], 3000))
+
+
+def test_pure_noise_gives_a_constant():
+    shapes = [(10, 1), (20, 3), (50, 10), (100, 2), (300, 5), (2000, 1)]
+    verdicts = []
+    for seed, (rows, columns) in enumerate(shapes):
+        model = fit(np.random.default_rng(seed).random((rows, columns)), noise(rows, 99), 10_000)
+        assert (model.verdict_ == "nothing found") == model.sympy().is_number
+        verdicts.append(model.verdict_)
+    assert verdicts.count("nothing found") >= len(shapes) - 1
+
+
+@pytest.mark.parametrize("store", ["%.7g", "%.6f", "float32"])
+def test_rounded_data_give_the_exact_law(store):
+    table = X.assign(y=Y)
+    table = table.astype(store) if store == "float32" else table.map(lambda v: float(store % v))
+    model = fit(table, table.pop("y"), AMPLE)
+    assert_law(model, LAW, OUTSIDE, rtol=1e-6)
+    assert model.verdict_ == "exact"
+
+
+def test_faint_noise_is_not_called_exact():
+    assert fit(X, Y * (1 + 1e-7 * noise(300))).verdict_ == "within noise"
+
+
+def test_a_formula_that_misses_the_law_is_approximate():
+    model = fit(X, np.exp(X.a) + 0.01 * noise(300), 3000, operators=["+", "*"], max_size=5)
+    assert model.verdict_ == "approximate"
+
+
+def test_errors_beyond_sigma_are_pointed_out():
+    model = fit(X, Y + 0.3 * noise(300), sigma=0.1)
+    assert model.verdict_ == "approximate"
+    assert "times the given sigma" in str(model)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_pole_lies_between_the_rows(seed):
+    x = np.sort(np.random.default_rng(seed).uniform(0, 10, 25))
+    y = np.floor(x / 2) + 0.2 * noise(25, seed)
+    y[12] += 3
+    between = fit(x[:, None], y).predict(np.linspace(x[0], x[-1], 100_000)[:, None])
+    assert np.abs(between - y.mean()).max() < 2 * np.ptp(y)
+
+
+def test_a_pole_that_the_data_show_is_kept():
+    X = pd.DataFrame({"x": np.linspace(0, 4, 60)})
+    assert_law(fit(X, 1 / (X.x - 1.7), AMPLE), "1/(x - 1.7)", 3 * X)

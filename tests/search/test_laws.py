@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+
+from tests.fits import AMPLE, assert_law, fit, uniform, values
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        "a*b + c",
+        "a*b/c**2",
+        "a*b/(a + b)",
+        "sqrt(a**2 + b**2)",
+        "a*exp(-b/c)",
+        "a*log(b/c)",
+        "a*sin(b*c)",
+        "exp(-a**2/2)/sqrt(2*pi)",
+        "a/(1 + 0.37*b)",
+        "2.7*a**1.31/b**0.42",
+    ],
+)
+def test_a_law_is_found_and_holds_outside_the_data(law):
+    X = uniform("a b c spare")
+    model = fit(X, values(law, X), AMPLE)
+    assert_law(model, law, uniform("a b c spare", 0.2, 9, seed=1))
+    assert model.verdict_ == "exact"
+    assert model.n_evals_ < AMPLE
+
+
+def test_overflow_does_not_stall_the_search():
+    X = np.random.default_rng(0).integers(0, 100, (80, 3))
+    assert fit(X, np.exp(X[:, 0]), AMPLE).sympy() == sympy.exp(sympy.Symbol("x0"))
+
+
+def test_a_fractional_power_is_found():
+    X = uniform("x", 0, 1)
+    assert_law(fit(X, X.x**0.6, AMPLE), "x**0.6", uniform("x", 0, 100))
+
+
+def test_a_tiny_constant_is_kept():
+    X = 10 ** uniform("f", 9, 15, rows=100)
+    assert fit(X, 6.626e-34 * X.f, AMPLE).get_best().equation == "6.626e-34*f"
+
+
+def test_coefficients_are_in_the_users_units():
+    X, x = pd.DataFrame({"x": np.linspace(0, 10, 60)}), sympy.Symbol("x")
+    assert fit(X, 3 * X.x**2 - 2 * X.x + 1, AMPLE).sympy().expand() == 3 * x**2 - 2 * x + 1
+
+
+def test_a_known_constant_is_written_exactly():
+    X, (q, v, r) = uniform("q v r"), sympy.symbols("q v r")
+    assert fit(X, X.q * X.v / (2 * np.pi * X.r), AMPLE).sympy() == q * v / (2 * sympy.pi * r)
+
+
+def test_one_column_is_enough():
+    X, law = uniform("x", -3, 3, rows=100), "2*cos(x) + x**2 - 2"
+    assert_law(fit(X, values(law, X), AMPLE), law, 3 * X)
+
+
+def test_rydbergs_law_is_the_great_leap_in_hydrogen(request):
+    X = pd.read_csv(request.config.rootpath / "examples" / "hydrogen.csv")
+    model = fit(X, X.pop("wavelength"), None)
+    leap = model.result_.leap()
+    unseen = pd.DataFrame({"lower": [1, 6, 20], "upper": [30, 7, 21]})
+    rydberg = 91.176 / (1 / unseen.lower**2 - 1 / unseen.upper**2)
+    np.testing.assert_allclose(model.predict(unseen, leap), rydberg, rtol=2e-5)
+    assert model.get_best(leap).complexity <= 13
