@@ -89,11 +89,10 @@ def live_front() -> Iterator[Callable[["Search"], None]]:
         table.title = f"{search.evaluations:,} candidates fitted. Ctrl-C ends the search."
         table.title_justify, table.columns[-1].no_wrap = "left", True
         table.columns[-1].overflow, table.columns[-1].max_width = "ellipsis", console.width - 23
-        for finalist, entry in list(zip(search.finalists(), search.entries, strict=True))[
-            -_LIVE_ROWS:
-        ]:
-            text = Text(to_text(finalist.formula, search.problem.names))
-            table.add_row(str(size(finalist.formula)), f"{math.sqrt(entry.loss):.3g}", text)
+        for entry in search.entries[-_LIVE_ROWS:]:
+            formula = search.formula(entry)
+            text = Text(to_text(formula, search.problem.names))
+            table.add_row(str(size(formula)), f"{math.sqrt(entry.loss):.3g}", text)
         live.start()
         live.update(table, refresh=True)
 

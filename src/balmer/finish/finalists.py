@@ -10,7 +10,6 @@ from balmer.formula.tree import Call, Formula, columns, free_constants, size, wa
 from balmer.search.prices import LOSS_FLOOR
 from balmer.search.problem import Problem
 from balmer.search.run import Search
-from balmer.search.spelling import spell
 
 # A larger constant, or its inverse, has no variance that a float can hold.
 _MAX_CONSTANT = 1e150
@@ -26,9 +25,9 @@ def finalists(search: Search) -> list[Finalist]:
     """From the smallest up. The constant is always among them."""
     problem, found = search.problem, []
     for entry in search.entries:
-        formula = spell(entry.tree, problem.operator_names)
+        formula = search.formula(entry)
         if size(formula) > problem.max_size or not columns(formula):
-            formula = spell(entry.tree, problem.operator_names, decimals=True)
+            formula = search.formula(entry, decimals=True)
         defined = np.isfinite(evaluate(formula, search.rows.X)).all()
         if not columns(formula) or (defined and _obeys(formula, problem)):
             misfit = 0.5 * len(search.rows.y) * math.log(max(entry.loss, LOSS_FLOOR))

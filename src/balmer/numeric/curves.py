@@ -23,6 +23,8 @@ from balmer.numeric.fitter import MAX_TERMS, Effort, Fitter, Term, minimise, new
 from balmer.numeric.rows import matrix_of
 from balmer.numeric.tape import CONSTANT, FIXED, MAX_INSTRUCTIONS, MAX_SLOTS, Instruction
 
+_REACH = 1.0
+
 
 @entry
 def _fit(fitter: Fitter, target: int, weight: int) -> float:
@@ -46,7 +48,7 @@ def fit_constants(
     fitter.tape.data, cells = matrix_of([*X.T, y, np.ones(len(y))])
     cells[-1, len(y) :] = 0
     places = _Recorder(fitter, slots).record(formula)
-    fitter.effort = Effort(steps, 1e-16, math.inf, 0.0)
+    fitter.effort = Effort(steps, 1e-16, math.inf, 0.0, _REACH)
     if _fit(fitter, ~X.shape[1], ~(X.shape[1] + 1)) == math.inf:
         raise ValueError("The formula is undefined on some rows at its starting values.")
     terms, constants = fitter.terms, fitter.tape.constants

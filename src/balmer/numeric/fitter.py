@@ -48,6 +48,7 @@ class Effort(Struct):
     tolerance: float  # the share of the loss that a step must promise
     bar: float  # give up as soon as the loss cannot get under this
     floor: float  # a loss this low is as good as zero
+    reach: float  # the longest step, over the length of the slots' own vector
 
 
 @struct
@@ -218,6 +219,17 @@ def _propose(fitter: Fitter, damping: float) -> float:
 
 
 @kernel
+def _within_reach(fitter: Fitter) -> bool:
+    """A step much longer than the slots themselves may jump a pole into another valley."""
+    moved = extent = 0.0
+    for i in range(fitter.tape.slots):
+        if fitter.scales[i] > 0:
+            moved += fitter.step[i] ** 2
+            extent += (fitter.best[i] / fitter.scales[i]) ** 2
+    return extent == 0 or moved <= fitter.effort.reach**2 * extent
+
+
+@kernel
 def minimise(fitter: Fitter, loss: float) -> float:
     """Go on from `start`'s loss. Slots, coefficients and residual end at the best point met."""
     tape, effort = fitter.tape, fitter.effort
@@ -234,8 +246,10 @@ def minimise(fitter: Fitter, loss: float) -> float:
         promised = _propose(fitter, damping)
         if not promised > effort.tolerance * loss or loss < effort.floor:
             break
-        forward(tape, False)
-        trial = _project(fitter, False)
+        trial = math.inf
+        if _within_reach(fitter):
+            forward(tape, False)
+            trial = _project(fitter, False)
         at_best = trial < loss
         if at_best:
             copy_items(fitter.best, constants)

@@ -15,6 +15,8 @@ from balmer.search.workspace import Workspace
 
 # Before tightening, a free exponent this near 0 or ±1 is expected to end there.
 _EXPECTED_SNAP = 0.1
+# Even an empty cell takes no child with this many times the best loss of its size.
+_HOPELESS = 100.0
 # A child that takes this share off the best loss of its size is a success for its move.
 _PROGRESS = 0.3
 # The referee lets a contender fall this far short before tightening, in nats.
@@ -27,14 +29,16 @@ def _set_effort(work: Workspace, steps: int, tolerance: float, bar: float) -> No
     effort.steps = steps
     effort.tolerance = tolerance
     effort.bar = bar
+    effort.reach = math.inf
     effort.floor = LOSS_FLOOR * 1e-5
 
 
 @kernel
-def _bar(work: Workspace, archive: Archive, slack: float) -> float:
+def _bar(work: Workspace, archive: Archive, front: Front, slack: float) -> float:
     """The loss that the child must get under. Merely finding its rival again is not enough."""
-    rival = rival_loss(archive, work.child, formula_size(work.child, slack))
-    return max(rival * (1 - 0.06 / work.sample.rows), LOSS_FLOOR)
+    size = formula_size(work.child, slack)
+    rival = rival_loss(archive, work.child, size) * (1 - 0.06 / work.sample.rows)
+    return max(min(rival, _HOPELESS * least_loss(front, size)), LOSS_FLOOR)
 
 
 @kernel
@@ -57,16 +61,16 @@ def _settle(work: Workspace, tree: Tree, patience: int) -> float:
 def develop(work: Workspace, archive: Archive, front: Front, head: int) -> bool:
     """Fit the child and enter it where it wins. Says whether it moved the front."""
     child = work.child
-    _set_effort(work, 10, 3e-3, _bar(work, archive, _EXPECTED_SNAP))
+    _set_effort(work, 10, 3e-3, _bar(work, archive, front, _EXPECTED_SNAP))
     loss = fit(work, child, head)
-    if not loss < _bar(work, archive, _EXPECTED_SNAP):
+    if not loss < _bar(work, archive, front, _EXPECTED_SNAP):
         return False
     _set_effort(work, 12, 0.1 / work.sample.rows, math.inf)
     unsigned = math.inf
     if head == LOGARITHMIC:
         unsigned = tighten(work, child, head, loss, 1)
         loss = work.loss
-        if not loss < _bar(work, archive, 0.0):
+        if not loss < _bar(work, archive, front, 0.0):
             return False
         copy_tree(work.kept, child)
     length = _settle(work, child, 1)

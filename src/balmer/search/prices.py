@@ -45,10 +45,10 @@ def _exponent_price(numerator: float, denominator: int) -> float:
 
 @kernel
 def exact_exponent(
-    work: Workspace, value: float, variance: float, signed: bool
+    work: Workspace, value: float, variance: float, signed: bool, least: float
 ) -> tuple[float, float]:
-    """The likeliest exact exponent other than zero, and its cost: its price plus its misfit."""
-    best, least = value, math.inf
+    """The likeliest exact exponent other than zero, if its price and misfit come under `least`."""
+    best = value
     for denominator in range(1, len(_DENOMINATOR_PRICES)):
         allowed = work.grammar.powers or (work.grammar.roots and denominator == 2)
         if denominator > 1 and (signed or not allowed):
@@ -87,14 +87,14 @@ def structure_price(work: Workspace, tree: Tree, i: int) -> float:
     """The price of a node's kind, without its number."""
     op = tree[i].op
     if op == VARIABLE:
-        return 0.7 + math.log(len(work.grammar.columns))
+        return work.grammar.variable_price
     if op == PRODUCT:
         return 1.0
     if op == SUM:
         return 1.5
     # Laws divide by functions and square them, but seldom raise them to other powers.
     exotic = tree[i].value not in (1.0, -1.0, 2.0, -2.0, 0.5)
-    return 2.0 + 2.0 * exotic - math.log(work.grammar.functions[op] + 1e-9)
+    return work.grammar.function_prices[op] + 2.0 * exotic
 
 
 @kernel
@@ -108,7 +108,7 @@ def number_price(work: Workspace, tree: Tree, i: int, head: int, variance: float
             return exact_coefficient(node.value, 1e-24 * node.value * node.value, 30.0)[1]
         if is_whole(node.value):
             return _exponent_price(node.value, 1)
-        return min(exact_exponent(work, node.value, 1e-24, False)[1], 12.0)
+        return exact_exponent(work, node.value, 1e-24, False, 12.0)[1]
     if place == UNPLACED:
         return _FREE_NUMBER - 0.5 * math.log(variance)
     length = fitter.lengths[place] if place >= 0 else fitter.terms[~place].length

@@ -1,5 +1,6 @@
 """What a search is given: rows to fit, and the grammar of the formulas it may propose."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -56,6 +57,8 @@ class Grammar(Struct):
     roots: bool
     powers: bool
     functions: Annotated[Array[float], len(OPERATORS)]  # prior probabilities, by opcode
+    function_prices: Annotated[Array[float], len(OPERATORS)]  # in nats
+    variable_price: float
 
 
 @struct
@@ -79,12 +82,14 @@ def new_grammar(X: Floats, operators: Sequence[Operator], max_size: int) -> Gram
         quotients=bool(names & {"div", "pow"}),
         roots=bool(names & {"sqrt", "pow"}),
         powers="pow" in names,
+        variable_price=0.7 + math.log(X.shape[1]),
     )
     functions = names.difference(_IN_NORMAL_FORM)
     total = sum(_COMMONNESS.get(name, _RARE) for name in sorted(functions))
     for code, operator in enumerate(OPERATORS):
         if operator.name in functions:
             grammar.functions[code] = _COMMONNESS.get(operator.name, _RARE) / total
+            grammar.function_prices[code] = 2.0 - math.log(grammar.functions[code])
     return grammar
 
 

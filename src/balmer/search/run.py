@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.tree import Formula
 from balmer.search.archive import Candidate, Front, constant_front, entries, new_front
 from balmer.search.epoch import Island, run_epoch
 from balmer.search.islands import FEWEST_ROWS, ISLANDS, MOST_ROWS, Colony, found_colony
@@ -67,6 +68,9 @@ class Search:
     def is_exact(self) -> bool:
         """Whether the shortest description leaves nothing but rounding."""
         return self.champion().loss < LOSS_FLOOR or self.noise == ROUNDING
+
+    def formula(self, entry: Candidate, decimals: bool = False) -> Formula:
+        return spell(entry.tree, self.problem.operator_names, decimals)
 
     def steps(self, executor: Executor | None, most: float) -> Iterator[None]:
         """Run until `most` evaluations, and yield whenever the search may be stopped.
@@ -145,7 +149,7 @@ class Search:
     def _adapt_noise(self) -> None:
         """Weigh the rows by the likeliest account of the champion's residuals."""
         champion, rows = self.champion(), self.rows
-        formula = spell(champion.tree, self.problem.operator_names)
+        formula = self.formula(champion)
         predicted = evaluate(formula, rows.X)
         if not np.isfinite(predicted).all():
             return

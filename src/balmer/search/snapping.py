@@ -8,7 +8,8 @@ import math
 
 from balmer.numeric.compiler import kernel
 from balmer.numeric.fitter import differentiate, weights
-from balmer.numeric.rows import dot, factor_cholesky, multiply, row, solve_cholesky
+from balmer.numeric.lanes import WIDTH
+from balmer.numeric.rows import Row, add_scaled, dot, fill, multiply, row
 from balmer.numeric.structs import window
 from balmer.numeric.tape import EXP, MAX_SLOTS, values
 from balmer.numeric.trees import VARIABLE, Tree, copy_tree, end, parent
@@ -29,7 +30,7 @@ _RIDGE = 1e-13
 # Predictions from a Gram matrix hold to about this loss. Below it, the refit decides.
 _TRUSTED_LOSS = 1e-13
 # What a number that the operators cannot leave free pays for staying so.
-_FORCED = 1e30
+_FORCED = 1e15
 
 
 @kernel
@@ -57,23 +58,36 @@ def linearise(work: Workspace, tree: Tree, head: int) -> tuple[float, int]:
 
 
 @kernel
+def _line(work: Workspace, index: int, count: int) -> Row:
+    """A row of the inverse Gram matrix, padded for SIMD."""
+    width = (count + WIDTH - 1) // WIDTH * WIDTH
+    return window(work.fitter.gram, index * width, width)
+
+
+@kernel
 def _invert_gram(work: Workspace, count: int) -> None:
-    """Leave the inverse Gram matrix of the unit Jacobian rows in `gram`, and their `scales`."""
-    fitter = work.fitter
-    gram, scales = fitter.gram, fitter.scales
+    """Invert the Gram matrix of the unit Jacobian rows by Gauss-Jordan, and keep their `scales`."""
+    jacobian, scales = work.fitter.jacobian, work.fitter.scales
     for i in range(count):
-        length = dot(row(fitter.jacobian, i), row(fitter.jacobian, i))
+        fill(_line(work, i, count), 0.0)
+        length = dot(row(jacobian, i), row(jacobian, i))
         scales[i] = 1 / math.sqrt(length) if 1e-300 < length < math.inf else 0.0
-        for j in range(i + 1):
-            scale = scales[i] * scales[j]
-            product = dot(row(fitter.jacobian, i), row(fitter.jacobian, j))
-            gram[i * count + j] = product * scale if scale > 0 else 0.0
-    factor_cholesky(gram, count, fitter.factor, _RIDGE)
-    for i in range(count):
-        unit = window(gram, i * count, count)
-        for j in range(count):
-            unit[j] = 1.0 if i == j else 0.0
-        solve_cholesky(fitter.factor, count, unit)
+        _line(work, i, count)[i] = 1 + _RIDGE
+        for j in range(i):
+            if scales[i] > 0 and scales[j] > 0:
+                cosine = dot(row(jacobian, i), row(jacobian, j)) * scales[i] * scales[j]
+                _line(work, i, count)[j] = _line(work, j, count)[i] = cosine
+    for k in range(count):
+        pivot_line = _line(work, k, count)
+        inverse = 1 / max(pivot_line[k], _RIDGE)
+        multiply(pivot_line, pivot_line, inverse)
+        for i in range(count):
+            if i != k:
+                line = _line(work, i, count)
+                share = line[k]
+                add_scaled(line, line, -share, pivot_line)
+                line[k] = -share * inverse
+        pivot_line[k] = inverse
 
 
 @kernel
@@ -94,13 +108,13 @@ def _best_fix(work: Workspace, tree: Tree, index: int, variance: float) -> tuple
         # No straight line predicts what a function does as its whole operand goes to zero.
         cost = math.inf
     if node.op != PRODUCT:
+        price += 0.0 if work.grammar.powers else _FORCED
         signed = node.op == VARIABLE and work.grammar.columns[node.column].signed
-        other, other_cost = exact_exponent(work, value, variance, signed)
-        price += _FORCED if not work.grammar.powers else 0.0
+        other, other_cost = exact_exponent(work, value, variance, signed, min(price, cost))
     elif has_free_exponent(tree, i):
         other, other_cost = value, math.inf
     else:
-        other, other_cost = exact_coefficient(value, variance, price)
+        other, other_cost = exact_coefficient(value, variance, min(price, cost))
     if other_cost < cost:
         exact, cost = other, other_cost
     return exact, price - cost
@@ -117,7 +131,6 @@ def _snap(work: Workspace, tree: Tree, head: int, most: int) -> tuple[int, int]:
         work.snapped[index] = math.nan
     _invert_gram(work, count)
     noise = max(loss, _TRUSTED_LOSS) / max(rows - count, 1)
-    inverse, scales = fitter.gram, fitter.scales
     fixed = first = 0
     while fixed < most:
         chosen, chosen_value, best = -1, 0.0, 0.0
@@ -126,7 +139,7 @@ def _snap(work: Workspace, tree: Tree, head: int, most: int) -> tuple[int, int]:
             intercept = head == LOGARITHMIC and i == 1
             if intercept or work.refused[i] or not math.isnan(work.snapped[index]):
                 continue
-            spread = max(inverse[index * count + index], 1.0) * scales[index] ** 2
+            spread = max(_line(work, index, count)[index], 1.0) * fitter.scales[index] ** 2
             exact, saving = _best_fix(work, tree, index, noise * spread if spread > 0 else math.inf)
             if saving > best:
                 chosen, chosen_value, best = index, exact, saving
@@ -152,19 +165,15 @@ def _snap(work: Workspace, tree: Tree, head: int, most: int) -> tuple[int, int]:
 @kernel
 def _condition(work: Workspace, count: int, chosen: int, value: float) -> None:
     """Fix one number: move the others to make up for it, and narrow their covariance."""
-    inverse, scales, line = work.fitter.gram, work.fitter.scales, work.fitter.step
+    scales, line = work.fitter.scales, _line(work, chosen, count)
     work.snapped[chosen] = value
     if scales[chosen] > 0:
-        pivot = max(inverse[chosen * count + chosen], 1.0)
         change = (value - work.numbers[chosen]) / scales[chosen]
         for i in range(count):
-            line[i] = inverse[chosen * count + i]
-        for i in range(count):
-            share = line[i] / pivot
             if math.isnan(work.snapped[i]):
+                share = line[i] / max(line[chosen], 1.0)
                 work.numbers[i] += share * change * scales[i]
-            for j in range(count):
-                inverse[i * count + j] -= share * line[j]
+                add_scaled(_line(work, i, count), _line(work, i, count), -share, line)
     work.numbers[chosen] = value
 
 

@@ -146,7 +146,9 @@ class _Speller:
     def times(self, factors: list[Formula]) -> Formula:
         if "mul" in self.operators:
             return reduce(lambda left, right: call("mul", left, right), factors)
-        return reduce(lambda left, right: call("div", left, call("div", integer(1), right)), factors)
+        return reduce(
+            lambda left, right: call("div", left, call("div", integer(1), right)), factors
+        )
 
     def base(self, factor: _Part) -> Formula:
         if factor.op == VARIABLE:
