@@ -8,8 +8,8 @@ import numpy as np
 from balmer.formula.arrays import Floats
 
 MAX_COLUMNS = 10_000
-# Squares of values beyond this, or of their inverses, would leave the range of a float.
-MAX_MAGNITUDE = 1e150
+# Of the target. Beyond this, or its inverse, weighted squares would leave the range of a float.
+MAX_MAGNITUDE = 1e100
 
 
 def check_table(X: Floats, y: Floats, names: Sequence[str], target: str) -> None:
@@ -23,7 +23,7 @@ def check_table(X: Floats, y: Floats, names: Sequence[str], target: str) -> None
     check_finite(X, names)
     check_finite(y[:, None], [target])
     if y.any() and not 1 / MAX_MAGNITUDE < np.abs(y).max() < MAX_MAGNITUDE:
-        raise ValueError(f"{target!r} reaches {np.abs(y).max():.3g}: rescale it to within 1e±150.")
+        raise ValueError(f"{target!r} reaches {np.abs(y).max():.3g}: rescale it to within 1e±100.")
 
 
 def check_finite(X: Floats, names: Sequence[str]) -> None:

@@ -31,10 +31,10 @@ def test_sigma_lets_a_few_precise_rows_decide():
     assert_law(fit(X, Y + sigma * noise(300), sigma=sigma), LAW, OUTSIDE, rtol=1e-4)
 
 
-def test_weights_decide_between_two_laws():
+def test_weights_let_precise_rows_outweigh_many_rough_ones():
     first = np.arange(300) < 100
-    y = np.where(first, Y + 0.01 * noise(300), X.c)
-    weights = np.where(first, 1, 1e-4 / np.mean((Y - X.c) ** 2))
+    y = np.where(first, Y + 0.01 * noise(300), Y + 100 * noise(300))
+    weights = np.where(first, 1, 1e-8)
     model = fit(X, y, sample_weight=weights)
     assert_law(model, LAW, OUTSIDE, rtol=1e-3)
     expected = np.average((y - model.predict(X)) ** 2, weights=weights)

@@ -2,13 +2,37 @@
 
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
+from balmer.formula.operators import OPERATORS
 from balmer.formula.text import parse
-from balmer.formula.tree import size
+from balmer.formula.tree import Call, size, walk
 from tests.fits import fit, noise, uniform, values
 
 X = uniform("a b", 0.5, 3, rows=40)
 LAWS = ("a**2/(2*pi*b) - 3", "-sqrt(a)*b**3", "exp(-a)*sin(b) - a", "1/(a + b)**1.5")
+ARITHMETIC = ("add", "sub", "div", "pow", "sqrt", "neg", "square")
+
+subsets = st.builds(
+    set.union,
+    st.just({"mul"}),  # Any coefficient needs it.
+    st.sets(st.sampled_from(ARITHMETIC)),
+    st.sets(st.sampled_from([operator.name for operator in OPERATORS]), min_size=1, max_size=3),
+)
+
+
+@settings(max_examples=60)
+@given(subsets, st.sampled_from(LAWS), st.integers(1, 30))
+@example({"add", "cos", "div", "exp", "mul"}, LAWS[2], 25)
+@example({"div", "mul", "sin", "sqrt"}, LAWS[2], 20)
+def test_operators_and_max_size_are_obeyed(names, law, max_size):
+    result = fit(X, values(law, X), 1500, operators=sorted(names), max_size=max_size).result_
+    allowed = names | ({"neg"} if "sub" in names else set())
+    for index, equation in enumerate(result.equations):
+        used = {node.operator.name for node in walk(equation.formula) if isinstance(node, Call)}
+        assert used <= allowed, result.text(index)
+        assert size(equation.formula) <= max_size
 
 
 @pytest.mark.parametrize("law", LAWS)

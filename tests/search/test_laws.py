@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import sympy
 
-from tests.fits import AMPLE, assert_law, fit, uniform, values
+from tests.fits import AMPLE, assert_law, fit, noise, uniform, values
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -59,6 +59,17 @@ def test_a_known_constant_is_written_exactly():
 def test_one_column_is_enough():
     X, law = uniform("x", -3, 3, rows=100), "2*cos(x) + x**2 - 2"
     assert_law(fit(X, values(law, X), AMPLE), law, 3 * X)
+
+
+def test_a_tiny_table_with_error_bars_gives_the_power_law():
+    rows = [(d, n) for d in (2, 4, 8, 16, 32) for n in (100, 400, 1000, 2000)]
+    X = pd.DataFrame(rows, columns=["d", "N"])
+    law = 3.44 * X.d**0.285 * X.N**-0.634
+    model = fit(X, law * (1 + 0.15 * noise(20)), 50_000, sigma=0.15 * law)
+    logs = np.column_stack([np.ones(20), np.log(X)])
+    coefficients, misfit, *_ = np.linalg.lstsq(logs, np.log(model.predict(X)))
+    assert misfit < 1e-20, model.sympy()
+    assert coefficients[1:] == pytest.approx([0.285, -0.634], abs=0.1)
 
 
 def test_rydbergs_law_is_the_great_leap_in_hydrogen(request):

@@ -23,7 +23,7 @@ from balmer.numeric.fitter import MAX_TERMS, Effort, Fitter, Term, minimise, new
 from balmer.numeric.rows import matrix_of
 from balmer.numeric.tape import CONSTANT, FIXED, MAX_INSTRUCTIONS, MAX_SLOTS, Instruction
 
-_REACH = 1.0
+_REACH = 0.2
 
 
 @entry

@@ -1,14 +1,17 @@
-"""Elementary functions on SIMD lanes, under NumPy's names: range reduction, then a Taylor series.
+"""Elementary functions on SIMD lanes, under NumPy's names: range reduction, then a polynomial.
 
 They agree with the C library to a few units in the last place, with two exceptions: `exp` gives 0
 below -707, and sines give NaN beyond 2**48, where neighbouring floats lie 0.06 radians apart.
 """
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
+import numpy as np
 from llvmlite import ir
+from numpy.polynomial.polynomial import polymul, polysub
 from numba.core import cgutils
 
 from balmer.numeric.lanes import REALS, WIDTH, WORDS, Lanes
@@ -22,6 +25,39 @@ _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 def _words(value: int) -> ir.Value:
     return WORDS([value] * WIDTH)
+
+
+@functools.cache
+def _economised(term: Callable[[int], Fraction], low: float, high: float, count: int) -> list[float]:
+    """The `count` coefficients that best stand in for a power series on an interval.
+
+    Lanczos's economisation: trade each highest power for the rest of its Chebyshev polynomial.
+    """
+    series = np.array([term(n) for n in range(2 * count)], dtype=object)
+    start, width = Fraction(low), Fraction(high) - Fraction(low)
+    unit = np.array([-1 - 2 * start / width, 2 / width], dtype=object)
+    chebyshev = [np.array([Fraction(1)], dtype=object), unit]
+    while len(chebyshev) < len(series):
+        chebyshev.append(polysub(2 * polymul(unit, chebyshev[-1]), chebyshev[-2]))
+    for polynomial in chebyshev[: count - 1 : -1]:
+        series = (series - polynomial * (series[-1] / polynomial[-1]))[:-1]
+    return [float(coefficient) for coefficient in series]
+
+
+def _exp_term(n: int) -> Fraction:
+    return Fraction(1, math.factorial(n + 2))
+
+
+def _log_term(n: int) -> Fraction:
+    return Fraction(2, 2 * n + 1)
+
+
+def _sine_term(n: int) -> Fraction:
+    return Fraction((-1) ** (n + 1), math.factorial(2 * n + 3))
+
+
+def _atan_term(n: int) -> Fraction:
+    return Fraction((-1) ** n, 2 * n + 1)
 
 
 def _series(x: Lanes, coefficients: Sequence[float]) -> Lanes:
@@ -50,14 +86,15 @@ def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
     """`half` and `rest`, such that exp(x) = 2 * half * (1 + rest)."""
     rounded = x.call("fma", float(1 / _LN2), _ROUNDER)
     r = _reduce(x, rounded - _ROUNDER, _LN2, parts=2)
-    rest = r + r * r * _series(r, [1 / math.factorial(n) for n in range(2, 14)])
+    rest = r + r * r * _series(r, _economised(_exp_term, -0.347, 0.347, 10))
     exponent = x.builder.add(rounded.bits(), _words(1022))
     return x.from_bits(x.builder.shl(exponent, _words(52))), rest
 
 
 def exp(x: Lanes) -> Lanes:
     half, rest = _exp_parts(x)
-    return where(x > 709.782712893384, math.inf, where(x < -707, 0.0, half * (2 + 2 * rest)))
+    value = half + half * rest
+    return where(x > 709.782712893384, math.inf, where(x < -707, 0.0, value + value))
 
 
 def log(x: Lanes) -> Lanes:
@@ -69,7 +106,7 @@ def log(x: Lanes) -> Lanes:
     narrow = builder.trunc(exponent, ir.VectorType(ir.IntType(32), WIDTH))
     doublings = x.of(builder.sitofp(narrow, REALS)) - where(subnormal, 54.0, 0.0)
     s = (mantissa - 1) / (mantissa + 1)
-    value = doublings * math.log(2) + s * _series(s * s, [2 / n for n in range(1, 21, 2)])
+    value = doublings * math.log(2) + s * _series(s * s, _economised(_log_term, 0, 0.0295, 8))
     return where(x > 0, where(x < math.inf, value, x), where(x.equals(0), -math.inf, math.nan))
 
 
@@ -78,7 +115,7 @@ def _sine(x: Lanes, half_turns: float) -> Lanes:
     rounded = x.call("fma", float(1 / _PI), half_turns) + _ROUNDER
     r = _reduce(x, rounded - _ROUNDER - half_turns, _PI, parts=3)
     square = r * r
-    tail = _series(square, [(-1) ** n / math.factorial(2 * n + 1) for n in range(1, 11)])
+    tail = _series(square, _economised(_sine_term, 0, 2.47, 8))
     sign = x.builder.shl(rounded.bits(), _words(63))
     value = x.from_bits(x.builder.xor((r + r * square * tail).bits(), sign))
     return where(abs(x) < 2.0**48, value, math.nan)
@@ -108,7 +145,7 @@ def atan(x: Lanes) -> Lanes:
     rise = where(steep, -1.0, where(middling, a - 1, a))
     t = rise / where(steep, a, where(middling, a + 1, 1.0))
     base = where(steep, math.pi / 2, where(middling, math.pi / 4, 0.0))
-    return copysign(base + t * _series(t * t, [(-1) ** n / (2 * n + 1) for n in range(20)]), x)
+    return copysign(base + t * _series(t * t, _economised(_atan_term, 0, 0.172, 12)), x)
 
 
 def asin(x: Lanes) -> Lanes:

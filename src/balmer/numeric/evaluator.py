@@ -12,10 +12,11 @@ from balmer.numeric.lanes import WIDTH, summed
 from balmer.numeric.rows import Matrix, Row, allocate, fill, matrix_of, row
 from balmer.numeric.structs import Array, Struct, copy_items, struct, view, window
 from balmer.numeric.tape import ADD, ARITY, MUL, SCALE, SHIFT, execute
-from balmer.numeric.trees import NUMBER, VARIABLE, Node, Tree, pack
+from balmer.numeric.trees import VARIABLE, Node, Tree, pack
 
 # The registers of a typical tree then stay in the first-level cache.
-BLOCK = 256
+BLOCK = 512
+_REGISTER, _SCALAR = -1, -2
 
 _squared_distance = summed(lambda a, b: (a - b) * (a - b))
 
@@ -27,7 +28,8 @@ class Evaluator(Struct):
     data: Matrix  # the inputs and then the target
     rows: int
     registers: Matrix
-    stack: Annotated[Array[int], MAX_DEPTH + 2]  # the nodes whose values are waiting
+    sources: Annotated[Array[int], MAX_DEPTH + 2]  # by level: a column, `_REGISTER` or `_SCALAR`
+    scalars: Annotated[Array[float], MAX_DEPTH + 2]
 
 
 @struct
@@ -41,40 +43,47 @@ def new_evaluator(X: Floats, y: Floats) -> Evaluator:
 
 
 @kernel
-def _operand(machine: Evaluator, tree: Tree, level: int) -> Row:
-    node, register = tree[machine.stack[level]], row(machine.registers, level)
-    if node.op == VARIABLE:
-        return row(machine.data, node.column)
-    if node.op == NUMBER:
-        fill(register, node.value)
+def _operand(machine: Evaluator, level: int, length: int) -> Row:
+    source = machine.sources[level]
+    if source >= 0:
+        return row(machine.data, source)
+    register = window(row(machine.registers, level), 0, length)
+    if source == _SCALAR:
+        fill(register, machine.scalars[level])
     return register
 
 
 @kernel
 def block_values(machine: Evaluator, tree: Tree, start: int) -> Row:
     """The tree's values on the block of rows that begins at `start`, with its padding."""
-    stack = machine.stack
+    sources, scalars = machine.sources, machine.scalars
     machine.data.start = start
-    length = min(BLOCK, (machine.rows - start + WIDTH - 1) // WIDTH * WIDTH)
-    machine.data.length = machine.registers.length = length
+    rows = min(BLOCK, (machine.rows - start + WIDTH - 1) // WIDTH * WIDTH)
+    machine.data.length = machine.registers.length = rows
     top = -1
     for i in range(tree[0].length - 1, -1, -1):
         op, k = tree[i].op, 0.0
         if op < 0:
             top += 1
-        else:
-            first, second = top, top - ARITY[op] + 1
-            top = second
-            if op in (ADD, MUL):
-                if tree[stack[first]].op == NUMBER:
-                    first, second = second, first
-                if tree[stack[second]].op == NUMBER:
-                    op, k, second = SHIFT if op == ADD else SCALE, tree[stack[second]].value, first
-            a = _operand(machine, tree, first)
-            b = a if second == first else _operand(machine, tree, second)
-            execute(op, row(machine.registers, top), a, b, k)
-        stack[top] = i
-    return _operand(machine, tree, 0)
+            sources[top] = tree[i].column if op == VARIABLE else _SCALAR
+            scalars[top] = tree[i].value
+            continue
+        first, second = top, top - ARITY[op] + 1
+        top = second
+        constant = sources[first] == _SCALAR and sources[second] == _SCALAR
+        if op in (ADD, MUL):
+            if sources[first] == _SCALAR:
+                first, second = second, first
+            if sources[second] == _SCALAR:
+                op, k, second = SHIFT if op == ADD else SCALE, scalars[second], first
+        length = WIDTH if constant else rows
+        a = _operand(machine, first, length)
+        b = a if second == first else _operand(machine, second, length)
+        out = window(row(machine.registers, top), 0, length)
+        execute(op, out, a, b, k)
+        sources[top] = _SCALAR if constant else _REGISTER
+        scalars[top] = out[0]
+    return _operand(machine, 0, rows)
 
 
 @kernel

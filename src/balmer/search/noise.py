@@ -16,6 +16,7 @@ _OFFSETS = {"mixed": 1.0, "relative": 1e-6}
 # In nats: the simplest account of the noise wins a near tie.
 _PRICES = {"additive": 0.0, "mixed": 4.0, "relative": 2.0, "rounding": 0.0}
 _HEAVY_PRICE = 6.0
+_MAX_RANGE = 1e40  # of the weights, so that their squares stay floats
 _DEGREES = 3.0  # of Student's t
 
 
@@ -47,7 +48,8 @@ class NoiseModel:
         """An error's scale is the first plus the second times |value|, up to a common factor."""
         if self.kind not in _OFFSETS or not values.any():
             return 1.0, 0.0
-        return _OFFSETS[self.kind], 1 / _middle(np.abs(values[values != 0]))
+        magnitudes = np.abs(values[values != 0])
+        return _OFFSETS[self.kind], 1 / max(_middle(magnitudes), magnitudes.max() / _MAX_RANGE)
 
     def inverse_scales(self, values: Floats) -> Floats:
         absolute, relative = self.scale_terms(values)
