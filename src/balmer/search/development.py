@@ -61,11 +61,11 @@ def _settle(work: Workspace, tree: Tree, patience: int) -> float:
 def develop(work: Workspace, archive: Archive, front: Front, head: int) -> bool:
     """Fit the child and enter it where it wins. Says whether it moved the front."""
     child = work.child
-    _set_effort(work, 10, 3e-3, _bar(work, archive, front, _EXPECTED_SNAP))
+    _set_effort(work, 8, 1e-2, _bar(work, archive, front, _EXPECTED_SNAP))
     loss = fit(work, child, head)
     if not loss < _bar(work, archive, front, _EXPECTED_SNAP):
         return False
-    _set_effort(work, 12, 0.1 / work.sample.rows, math.inf)
+    _set_effort(work, 10, 0.3 / work.sample.rows, math.inf)
     unsigned = math.inf
     if head == LOGARITHMIC:
         unsigned = tighten(work, child, head, loss, 1)

@@ -40,7 +40,7 @@ class Island(Struct):
 
 @kernel
 def _parent(work: Workspace, island: Island) -> Tree:
-    cap = log_uniform(work.stream, work.habits.least_cap, max(work.grammar.max_size, 20))
+    cap = log_uniform(work.stream, work.habits.least_cap, max(0.75 * work.grammar.max_size, 20))
     return select(island.archive, work.stream, cap)
 
 
@@ -57,8 +57,8 @@ def _is_worth_a_fit(work: Workspace, island: Island, head: int) -> bool:
 @kernel
 def _breed(work: Workspace, island: Island) -> None:
     """Fit one child. Where the grammar leaves no new one, that is a parent again."""
+    restock(work, below(work.stream, BANK_ENTRIES))
     for _ in range(_MAX_PROPOSALS):
-        restock(work, below(work.stream, BANK_ENTRIES))
         work.function = -1
         move = spin(island.moves, work.stream)
         head = make_child(work, _parent(work, island), _parent(work, island), move)

@@ -15,18 +15,20 @@ from balmer.numeric.tape import EXP, MAX_SLOTS, values
 from balmer.numeric.trees import VARIABLE, Tree, copy_tree, end, parent
 from balmer.search.algebra import normalise
 from balmer.search.form import MAX_NODES, PRODUCT, has_free_exponent
-from balmer.search.heads import LOGARITHMIC, UNPLACED, fit, load, placed_value, read_back
+from balmer.search.heads import DIRECT, LOGARITHMIC, UNPLACED, fit, load, placed_value, read_back
 from balmer.search.prices import (
     LOSS_FLOOR,
     description_length,
     exact_coefficient,
     exact_exponent,
+    in_grammar,
     number_price,
     structure_price,
 )
 from balmer.search.workspace import Workspace
 
 _RIDGE = 1e-13
+_MAX_ROUNDS = 24
 # Predictions from a Gram matrix hold to about this loss. Below it, the refit decides.
 _TRUSTED_LOSS = 1e-13
 # What a number that the operators cannot leave free pays for staying so.
@@ -194,23 +196,25 @@ def tighten(work: Workspace, tree: Tree, head: int, loss: float, patience: int) 
     work.loss = loss
     most = MAX_SLOTS
     _forget_refusals(work, tree)
-    while patience > 0:
+    for _ in range(_MAX_ROUNDS):
         copy_tree(trial, tree)
         fixed, first = _snap(work, trial, head, most)
         if fixed == 0:
             break
         normalise(work, trial)
         length = math.inf
-        trial_head = head if end(trial, 1) == trial[0].length else 0
+        trial_head = head if end(trial, 1) == trial[0].length else DIRECT
         if trial[0].length <= MAX_NODES:
             loss = fit(work, trial, trial_head)
             length = description_length(work, trial, trial_head, loss)
-        if length < best or (not work.grammar.powers and length < math.inf):
+        if length < best or (length < math.inf and not in_grammar(work, tree)):
             copy_tree(tree, trial)
             best, head, work.loss = length, trial_head, loss
             _forget_refusals(work, tree)
         else:
             patience -= 1
+            if patience == 0:
+                break
             most = (fixed + 1) // 2
             work.refused[first] = fixed == 1
     return best

@@ -23,6 +23,7 @@ from balmer.search.workspace import BANK_ENTRIES, Workspace, log_column
 
 _RESIDUAL, _RESPONSE, _TRIED = range(3)
 _MAX_COLUMNS = 64
+_PRODUCT_SCAN, _POWER_SCAN = 96, 192  # bank entries
 # The gain is a quotient of differences, which lose their digits below this share.
 _NEW_DIRECTION = 1e-11
 
@@ -134,7 +135,7 @@ def pursue_product(work: Workspace, tree: Tree, head: int, probe: int) -> bool:
     for turn in range(6):
         entries = 0
         if groups < 2 and turn < 3 and chance(work.stream, 0.25):
-            entries = BANK_ENTRIES // 4
+            entries = _PRODUCT_SCAN
         choice, better, better_step = _scan(work, size, entries, False)
         if not better > 1.05 * gain:
             break
@@ -152,7 +153,7 @@ def pursue_power(work: Workspace, tree: Tree, head: int, probe: int) -> tuple[in
     size = _prepare(work, tree, head, probe)
     if size < 0:
         return 0, 0.0
-    choice, _, step = _scan(work, size, BANK_ENTRIES // 2, True)
+    choice, _, step = _scan(work, size, _POWER_SCAN, True)
     return choice, step
 
 
