@@ -1,1 +1,1 @@
-"""What both searches share: random numbers, selection, tree variation and the CMO."""
+"""The papers' generational GP, and what the default search shares with it: chance and mappings."""

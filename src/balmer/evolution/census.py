@@ -7,7 +7,7 @@ import numpy as np
 
 from balmer.evolution.population import Population, read_tree
 from balmer.formula.text import to_text
-from balmer.formula.tree import Call, Formula, Variable, fold
+from balmer.formula.tree import Call, Formula, Variable
 
 
 class Census:
@@ -33,11 +33,10 @@ class Census:
     def _form(self, nodes: np.ndarray) -> str:
         nodes["value"] = 0
         if (key := nodes.tobytes()) not in self._forms:
-            form: Formula = fold(
-                read_tree(nodes),
-                lambda leaf: leaf,
-                lambda _: Variable(len(self._names) - 1),
-                lambda operator, operands: Call(operator, tuple(operands)),
-            )
-            self._forms[key] = to_text(form, self._names)
+            self._forms[key] = to_text(self._without_values(read_tree(nodes)), self._names)
         return self._forms[key]
+
+    def _without_values(self, formula: Formula) -> Formula:
+        if isinstance(formula, Call):
+            return Call(formula.operator, tuple(map(self._without_values, formula.operands)))
+        return formula if isinstance(formula, Variable) else Variable(len(self._names) - 1)
