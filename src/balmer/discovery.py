@@ -106,7 +106,7 @@ def discover(
 def _finishing_seconds(search: Search) -> float:
     """A generous estimate."""
     rows, formulas = len(search.problem.rows.y), len(search.entries)
-    return 0.005 + formulas * (0.001 + 3e-7 * min(rows, 4096) + 1e-7 * rows) + 1e-6 * rows
+    return 0.005 + formulas * (0.001 + 3e-7 * min(rows, 4096) + 7e-8 * rows) + 4e-7 * rows
 
 
 @contextmanager

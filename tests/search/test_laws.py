@@ -80,3 +80,12 @@ def test_rydbergs_law_is_the_great_leap_in_hydrogen(request):
     rydberg = 91.176 / (1 / unseen.lower**2 - 1 / unseen.upper**2)
     np.testing.assert_allclose(model.predict(unseen, leap), rydberg, rtol=2e-5)
     assert model.get_best(leap).complexity <= 13
+
+
+def test_a_law_found_after_the_errors_looked_heavy_tailed_is_still_chosen():
+    x, u, v = np.random.default_rng(0).standard_normal((3, 50)) * [[8], [40], [400]]
+    X = pd.DataFrame({"x": x, "u": u, "v": v})
+    law = "720*x**2 - 29.3*x*u - 13.7*x*v - 10*x**4 - x**3*u + 11*u**2 + u*v"
+    model = fit(X, values(law, X), 400_000)
+    assert model.verdict_ == "exact"
+    np.testing.assert_allclose(model.predict(3 * X), values(law, 3 * X), rtol=1e-8)

@@ -17,7 +17,7 @@ from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.text import to_text
 from balmer.formula.tree import Formula, columns, size
 from balmer.search.noise import ROUNDING, NoiseModel, Rows, likeliest, rms
-from balmer.search.prices import pole_price
+from balmer.search.prices import LOSS_FLOOR, pole_price
 from balmer.search.problem import Problem
 from balmer.search.rounding import rounding_errors
 from balmer.search.run import Search
@@ -98,8 +98,8 @@ def _noise_of(champion: Formula, search: Search, order: Any) -> tuple[Rows, Nois
     rows = search.problem.rows
     if search.noise == ROUNDING:
         return rows._replace(prior=rows.prior / rounding_errors(champion, rows.X, rows.y)), ROUNDING
-    if search.is_exact():
-        return rows, search.noise
+    if search.champion().loss < LOSS_FLOOR:
+        return rows, search.problem.noise_models[0]
     checked = rows.take(order)
     return rows, likeliest(search.problem.noise_models, checked, evaluate(champion, checked.X))
 

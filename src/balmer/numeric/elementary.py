@@ -11,8 +11,8 @@ from fractions import Fraction
 
 import numpy as np
 from llvmlite import ir
-from numpy.polynomial.polynomial import polymul, polysub
 from numba.core import cgutils
+from numpy.polynomial.polynomial import polymul, polysub
 
 from balmer.numeric.lanes import REALS, WIDTH, WORDS, Lanes
 
@@ -28,7 +28,9 @@ def _words(value: int) -> ir.Value:
 
 
 @functools.cache
-def _economised(term: Callable[[int], Fraction], low: float, high: float, count: int) -> list[float]:
+def _economised(
+    term: Callable[[int], Fraction], low: float, high: float, count: int
+) -> list[float]:
     """The `count` coefficients that best stand in for a power series on an interval.
 
     Lanczos's economisation: trade each highest power for the rest of its Chebyshev polynomial.

@@ -14,7 +14,7 @@ from balmer.numeric.trees import Tree, copy_tree
 from balmer.search.archive import Archive, Front, select
 from balmer.search.development import develop, referee
 from balmer.search.form import MAX_SIZE, PRODUCT, SUM, append, fingerprint, set_node
-from balmer.search.habits import MUTATE_CONSTANT, Habits
+from balmer.search.habits import CROSS, MUTATE_CONSTANT, Habits
 from balmer.search.heads import DIRECT, LOGARITHMIC
 from balmer.search.problem import Grammar, Sample
 from balmer.search.proposals.bank import clear_entry, restock
@@ -61,7 +61,9 @@ def _breed(work: Workspace, island: Island) -> None:
     for _ in range(_MAX_PROPOSALS):
         work.function = -1
         move = spin(island.moves, work.stream)
-        head = make_child(work, _parent(work, island), _parent(work, island), move)
+        first = _parent(work, island)
+        mate = _parent(work, island) if move == CROSS or chance(work.stream, 0.3) else first
+        head = make_child(work, first, mate, move)
         fitted = head != UNFIT and (move == MUTATE_CONSTANT or _is_worth_a_fit(work, island, head))
         succeeded = fitted and develop(work, island.archive, island.front, head)
         record(island.moves, move, succeeded)

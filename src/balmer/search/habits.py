@@ -9,7 +9,7 @@ MOVES = {
     "pursue a power": 2.5,
     "add a term": 1.5,
     "add a factor": 2.5,
-    "rebuild": 1.5,
+    "rebuild": 1.0,
     "cross over": 1.2,
     "drop": 1.5,
     "change a node": 0.6,

@@ -48,6 +48,7 @@ from balmer.search.workspace import Workspace, log_column, target_column, weight
 DIRECT, LOGARITHMIC = 0, 1
 UNPLACED = 1 << 20
 
+ABS = OPCODES["abs"]
 INVERSE = tuple(OPCODES.get(operator.inverse or "", -1) for operator in OPERATORS)
 
 _NOTHING = 1 << 20  # in place of an operand: an empty sum or product
@@ -318,10 +319,11 @@ def legalise(work: Workspace, tree: Tree) -> bool:
     """Leave no real power of a negative base, and say whether the tree's values may have changed.
 
     A sum that is negative throughout is turned over. Any other such base gets a whole exponent.
+    An `abs` that changes nothing is dropped.
     """
     suspect = False
     for i in range(1, tree[0].length):
-        suspect = suspect or _may_be_illegal(work, tree, i)
+        suspect = suspect or tree[i].op == ABS or _may_be_illegal(work, tree, i)
     if not suspect:
         return False
     tape, changed = work.fitter.tape, False
@@ -329,6 +331,9 @@ def legalise(work: Workspace, tree: Tree) -> bool:
     _emit_groups(work, tree, 1, tree[0].length, True)
     forward(tape, True)
     for i in range(1, tree[0].length):
+        if tree[i].op == ABS and count_negative(values(tape, tape.code[work.operands[i]].a)) == 0:
+            tree[i].op = SUM
+            changed = True
         if not _may_be_illegal(work, tree, i):
             continue
         node, base = tree[i], base_values(work, tree, i)

@@ -17,7 +17,7 @@ from balmer.search.problem import Grammar, Sample, new_sample
 ISLANDS = 8
 FEWEST_ROWS, MOST_ROWS = 64, 4096
 
-_SHORTEST_LIFE, _LIFE_RATIO = 3000, 1.7
+SHORTEST_LIFE, _LIFE_RATIO = 3000, 1.7
 _ISOLATED = 0.55
 # The share of islands that, while nothing speaks of noise, weigh rows as for clean data.
 _MIXED_WEIGHTS = 0.75
@@ -59,6 +59,6 @@ def found_colony(
     return Colony(
         Island(new_stream(*seed), HABITS, moves, functions, new_front()),
         new_sample(rows.X, rows.y, weights),
-        life=_SHORTEST_LIFE * _LIFE_RATIO**index,
+        life=SHORTEST_LIFE * _LIFE_RATIO**index,
         isolated=rng.random() < _ISOLATED,
     )

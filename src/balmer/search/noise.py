@@ -70,17 +70,15 @@ class NoiseModel:
         residuals = weights * (rows.y - predicted)
         spread = max(rms(residuals), floor)
         per_row = math.log(spread) - np.log(weights).mean()
-        if not self.heavy:
-            per_row += 0.5 * math.log(2 * math.pi * math.e)
-            return len(weights) * per_row + _PRICES[self.kind]
-        if spread == floor:
-            return math.inf
+        price = _PRICES[self.kind] + _HEAVY_PRICE * self.heavy
+        if not self.heavy or spread == floor:
+            return len(weights) * (per_row + 0.5 * math.log(2 * math.pi * math.e)) + price
         squares = _unit_squares(residuals)
         variance = max(_t_variance(squares), (floor / spread) ** 2)
         per_row += 0.5 * math.log(variance * _DEGREES * math.pi)
         per_row += math.lgamma(_DEGREES / 2) - math.lgamma((_DEGREES + 1) / 2)
         per_row += (_DEGREES + 1) / 2 * np.log1p(squares / (_DEGREES * variance)).mean()
-        return len(weights) * per_row + _PRICES[self.kind] + _HEAVY_PRICE
+        return len(weights) * per_row + price
 
 
 MIXED = NoiseModel("mixed")
@@ -116,5 +114,6 @@ def _t_variance(squares: Floats) -> float:
     """The squared scale of Student's t, by a few steps of expectation-maximisation."""
     variance = max(_middle(squares) * 1.7, 1e-30)
     for _ in range(4):
-        variance = max(np.mean((_DEGREES + 1) * squares / (_DEGREES + squares / variance)), 1e-30)
+        shrunk = (_DEGREES + 1) * squares / (_DEGREES + squares / variance)
+        variance = max(float(shrunk.mean()), 1e-30)
     return variance

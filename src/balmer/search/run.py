@@ -30,7 +30,7 @@ from balmer.search.workspace import Workspace, new_workspace
 # The front is refitted on at most this many rows while the search runs.
 REFEREE_ROWS = 16_384
 
-_FIRST_EPOCH, _LONGEST_EPOCH = 250, 1000
+_FIRST_EPOCH, _LONGEST_EPOCH = 250, 1500
 # Under this loss the errors are the arithmetic's, and say nothing about noise.
 _CLEAN_LOSS = 1e-16
 # Rounding can explain a loss only up to this one.
@@ -67,7 +67,12 @@ class Search:
 
     def is_exact(self) -> bool:
         """Whether the shortest description leaves nothing but rounding."""
-        return self.champion().loss < LOSS_FLOOR or self.noise == ROUNDING
+        floored = self.champion().loss < LOSS_FLOOR and not self._is_misweighted()
+        return floored or self.noise == ROUNDING
+
+    def _is_misweighted(self) -> bool:
+        """Whether the data have turned out clean, while the weights are still those for noise."""
+        return self.champion().loss < _CLEAN_LOSS and self.noise != self.problem.noise_models[0]
 
     def formula(self, entry: Candidate, decimals: bool = False) -> Formula:
         return spell(entry.tree, self.problem.operator_names, decimals)
@@ -85,6 +90,8 @@ class Search:
                 if len(pending) == islands:
                     self._merge(pending.popleft())
                     yield
+                if self._is_misweighted():
+                    break
                 if planned < most:
                     colony = self._colony(index)
                     work = min(_FIRST_EPOCH * 2**stage, _LONGEST_EPOCH)
@@ -149,13 +156,12 @@ class Search:
     def _adapt_noise(self) -> None:
         """Weigh the rows by the likeliest account of the champion's residuals."""
         champion, rows = self.champion(), self.rows
+        if self._is_misweighted():
+            self._weigh_by_target()
+            return
         formula = self.formula(champion)
         predicted = evaluate(formula, rows.X)
-        if not np.isfinite(predicted).all():
-            return
-        if champion.loss < _CLEAN_LOSS:
-            if self.noise != self.problem.noise_models[0]:
-                self._weigh_by_target()
+        if champion.loss < _CLEAN_LOSS or not np.isfinite(predicted).all():
             return
         if champion.loss < _ROUNDED_LOSS:
             errors = rounding_errors(formula, rows.X, rows.y)

@@ -58,7 +58,7 @@ _OUTER_EXPONENTS = (-1.0, -1.0, -1.0, 1.0, 0.5, -0.5)
 def _pursue(work: Workspace, tree: Tree, probe: int) -> int:
     tree[probe].value = 0.0
     tree[probe].free = True
-    return probe if pursue_product(work, tree, choose_head(work, tree), probe) else FAILED
+    return probe if pursue_product(work, tree, choose_head(work, tree), probe, 2) else FAILED
 
 
 @kernel
@@ -144,9 +144,10 @@ def rebuild(work: Workspace, tree: Tree) -> int:
     group = append(tree, 1, op, exponent, False)
     if chance(stream, 0.7):
         append(tree, group, PRODUCT, 1.0, True)
-    for _ in range(1 + below(stream, 6)):
+    most_groups = 2 * below(stream, 2)
+    for _ in range(int(log_uniform(stream, 1.0, 10.0))):
         probe = append(tree, group, PRODUCT, 0.0, True)
-        if not pursue_product(work, tree, group, probe):
+        if not pursue_product(work, tree, group, probe, most_groups):
             remove(tree, probe)
             break
     return group + 1 if tree[group].length > 1 else FAILED

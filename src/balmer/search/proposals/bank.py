@@ -1,6 +1,6 @@
 """A bank of random parts with their values on the screening rows, for pursuit to choose from."""
 
-from balmer.evolution.chance import chance
+from balmer.evolution.chance import below, chance
 from balmer.numeric import elementary
 from balmer.numeric.compiler import kernel
 from balmer.numeric.lanes import rowwise
@@ -9,8 +9,12 @@ from balmer.numeric.structs import copy_items, window
 from balmer.numeric.trees import Tree, copy_tree
 from balmer.search.form import PRODUCT, set_node
 from balmer.search.heads import product_values
-from balmer.search.proposals.parts import add_group, add_monomial
+from balmer.search.proposals.parts import add_group, add_variable, allowed_exponent
 from balmer.search.workspace import ENTRY_NODES, Workspace
+
+# The first entries are products of a few variables. Where variables change sign, neither factor
+# of x·y shows any gain alone.
+MONOMIALS = 96
 
 _log_magnitude = rowwise(lambda a: elementary.log(elementary.abs(a)))
 
@@ -38,8 +42,10 @@ def restock(work: Workspace, index: int) -> None:
     """Replace an entry with a random part, unless that comes out too large."""
     draft = work.spare
     set_node(draft, 0, PRODUCT, 1.0, False, 1)
-    if chance(work.stream, 0.1):
-        add_monomial(work, draft, 0)
+    if index < MONOMIALS:
+        for _ in range(2 + below(work.stream, 2)):
+            exponent = allowed_exponent(work, -1.0 if chance(work.stream, 0.25) else 1.0)
+            add_variable(work, draft, 0, exponent)
     else:
         add_group(work, draft, 0)
     if draft[0].length <= ENTRY_NODES:

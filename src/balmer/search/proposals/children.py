@@ -100,10 +100,13 @@ def _free_powers(work: Workspace, tree: Tree) -> None:
 
 @kernel
 def make_child(work: Workspace, first: Tree, mate: Tree, move: int) -> int:
-    """Leave a child of the first parent in the workspace, and return its head or `UNFIT`."""
+    """Leave a child of `first` in the workspace, and return its head or `UNFIT`.
+
+    New parts may borrow from the mate, which can be the same tree.
+    """
     stream, child = work.stream, work.child
     copy_tree(child, first)
-    copy_tree(work.lender, first if chance(stream, 0.7) else mate)
+    copy_tree(work.lender, mate)
     adds = move <= habits.ADD_FACTOR
     if (adds or move == habits.CROSS) and chance(stream, work.habits.replacement):
         drop(work, child)

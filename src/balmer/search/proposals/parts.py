@@ -163,7 +163,7 @@ def _add_peak(work: Workspace, tree: Tree, product: int) -> float:
 
 @kernel
 def add_sum(work: Workspace, tree: Tree, product: int, exponent: float) -> int:
-    """Multiply by a power of x ± y, x - x₀ or 1 ± a monomial or peak. Returns the sum's last term."""
+    """Multiply by a power of x ± y, x - x₀, 1 ± monomial or 1 + peak. Returns the last term."""
     stream = work.stream
     group = append(tree, product, SUM, exponent, False)
     first = append(tree, group, PRODUCT, 1.0, False)

@@ -17,13 +17,13 @@ from balmer.numeric.tape import column, values
 from balmer.numeric.trees import Tree, end, insert, subtree
 from balmer.search.form import MAX_NODES, append_variable
 from balmer.search.heads import read_back
-from balmer.search.proposals.bank import entry_product, entry_values
+from balmer.search.proposals.bank import MONOMIALS, entry_product, entry_values
 from balmer.search.snapping import linearise
 from balmer.search.workspace import BANK_ENTRIES, Workspace, log_column
 
 _RESIDUAL, _RESPONSE, _TRIED = range(3)
 _MAX_COLUMNS = 64
-_PRODUCT_SCAN, _POWER_SCAN = 96, 192  # bank entries
+_MONOMIAL_SCAN, _PRODUCT_SCAN, _POWER_SCAN = 12, 96, 192  # bank entries
 # The gain is a quotient of differences, which lose their digits below this share.
 _NEW_DIRECTION = 1e-11
 
@@ -92,17 +92,20 @@ def _times_choice(work: Workspace, out: Row, choice: int, as_power: bool) -> Non
 
 
 @kernel
-def _scan(work: Workspace, size: int, entries: int, as_power: bool) -> tuple[int, float, float]:
-    """The best of the columns and of a run of bank entries, with its gain and its step."""
+def _scan(work: Workspace, size: int, groups: int, as_power: bool) -> tuple[int, float, float]:
+    """The best of the columns, some monomials and that many groups, with its gain and its step."""
     columns, tried = len(work.grammar.columns), row(work.vectors, _TRIED)
     first_column, first_entry = below(work.stream, columns), below(work.stream, BANK_ENTRIES)
     ways = 2 if work.grammar.quotients and not as_power else 1
+    monomials = 0 if as_power or columns == 1 else _MONOMIAL_SCAN
     best, best_gain, best_step = 0, 0.0, 0.0
-    for turn in range(-ways * min(columns, _MAX_COLUMNS), entries):
+    for turn in range(-ways * min(columns, _MAX_COLUMNS), monomials + groups):
         if turn < 0:
             choice = ~(2 * ((first_column + ~turn // ways) % columns) + ~turn % ways)
+        elif turn < monomials:
+            choice = (first_entry + turn) % MONOMIALS
         else:
-            choice = (first_entry + turn) % BANK_ENTRIES
+            choice = MONOMIALS + (first_entry + turn) % (BANK_ENTRIES - MONOMIALS)
         _times_choice(work, tried, choice, as_power)
         gain, step = _gain(work, size, tried)
         if gain > best_gain:
@@ -122,7 +125,7 @@ def _multiply_in(work: Workspace, tree: Tree, product: int, choice: int, power: 
 
 
 @kernel
-def pursue_product(work: Workspace, tree: Tree, head: int, probe: int) -> bool:
+def pursue_product(work: Workspace, tree: Tree, head: int, probe: int, most_groups: int) -> bool:
     """Multiply factors into the probe while each raises the gain, and set its coefficient."""
     size = _prepare(work, tree, head, probe)
     if size < 0:
@@ -134,13 +137,13 @@ def pursue_product(work: Workspace, tree: Tree, head: int, probe: int) -> bool:
     groups = 0
     for turn in range(6):
         entries = 0
-        if groups < 2 and turn < 3 and chance(work.stream, 0.25):
+        if groups < most_groups and turn < 3 and chance(work.stream, 0.25):
             entries = _PRODUCT_SCAN
         choice, better, better_step = _scan(work, size, entries, False)
         if not better > 1.05 * gain:
             break
         gain, step = better, better_step
-        groups += choice >= 0
+        groups += choice >= MONOMIALS
         _times_choice(work, response, choice, False)
         _multiply_in(work, tree, probe, choice, 1.0)
     tree[probe].value = step
