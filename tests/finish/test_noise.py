@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 
 from tests.fits import AMPLE, assert_law, fit, noise, uniform, values
 
@@ -93,3 +94,16 @@ def test_no_pole_lies_between_the_rows(seed):
 def test_a_pole_that_the_data_show_is_kept():
     X = pd.DataFrame({"x": np.linspace(0, 4, 60)})
     assert_law(fit(X, 1 / (X.x - 1.7), AMPLE), "1/(x - 1.7)", 3 * X)
+
+
+def test_six_rows_are_not_interpolated():
+    X = pd.DataFrame({"a": [0.387, 0.723, 1.0, 1.524, 5.203, 9.537]})
+    y = 365.25 * X.a**1.5 * (1 + 0.002 * noise(6))
+    assert_law(fit(X, y, 60_000), "365.25*a**1.5", X, rtol=0.01)
+
+
+def test_a_decimal_is_not_split_into_fractions():
+    X = uniform("a b", -3, 3)
+    law = "2.5*a**4 - 1.3*a**3 + 0.5*b**2 - 1.7*b"
+    polynomial = sympy.Poly(sympy.expand(fit(X, values(law, X), 100_000).sympy()))
+    assert len(polynomial.terms()) == 4

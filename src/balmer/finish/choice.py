@@ -10,7 +10,7 @@ import numpy as np
 
 from balmer.finish.constants import refine, round_evenly, round_to_errors
 from balmer.finish.finalists import finalists
-from balmer.finish.probes import between_rows, runs_wild, telling_input
+from balmer.finish.probes import between_rows, beyond_rows, explodes, runs_wild, telling_input
 from balmer.finish.result import Equation, Noise, Result, scores
 from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats, evaluate
@@ -24,6 +24,8 @@ from balmer.search.run import Search
 
 # In nats: descriptions this close are as good as each other.
 _TIE = 3.0
+# Enough to outweigh what a spike gains by passing through an outlier at the edge of the data.
+_EXPLOSION = 30.0
 _CHECKED_ROWS = 4096
 
 SELECTIONS: dict[str, Callable[[tuple[Equation, ...]], int]] = {
@@ -60,10 +62,11 @@ def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
         return _Scored(formula, price, error * error, noise.misfit(rows, predicted) + price)
 
     weights = noise.weights(checked, evaluate(champion, checked.X))
-    scored = []
+    scored, outskirts = [], beyond_rows(checked.X)
     for formula, _, price in contenders:
         formula = round_evenly(formula, checked.X, checked.y, weights)
         price += pole_price(len(rows.y)) * runs_wild(formula, probes, rows.y)
+        price += _EXPLOSION * explodes(formula, outskirts, rows.y)
         scored.append(score(formula, price + _TIE * bool(columns(formula))))
     front = _pareto(scored, min(scored, key=lambda entry: entry.length))
     rough = front[SELECTIONS[selection](_equations(front))]

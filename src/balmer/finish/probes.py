@@ -1,4 +1,4 @@
-"""How formulas behave between the rows, where nothing was measured."""
+"""How formulas behave between and just beyond the rows, where nothing was measured."""
 
 import numpy as np
 
@@ -22,6 +22,21 @@ def runs_wild(formula: Formula, probes: Floats, y: Floats) -> bool:
     """Whether the formula is undefined at a probe, or far outside all that was measured."""
     values, span = evaluate(formula, probes), np.ptp(y)
     return not ((values >= y.min() - span) & (values <= y.max() + span)).all()
+
+
+def beyond_rows(X: Floats) -> Floats:
+    """The rows, each pushed a little way from another one, as the next measurement may be."""
+    rows = X[np.arange(_PROBES) % len(X)]
+    others = X[np.random.default_rng(0).integers(len(X), size=_PROBES)]
+    low, high = np.quantile(rows, [0.25, 0.75], axis=0)
+    with np.errstate(all="ignore"):
+        most = np.minimum(0.3 * (high - low), 0.15 * np.abs(rows))
+        return rows + np.clip(0.2 * (rows - others), -most, most)
+
+
+def explodes(formula: Formula, probes: Floats, y: Floats) -> bool:
+    """Whether a probe takes the formula many times further than the target ever went."""
+    return bool((np.abs(evaluate(formula, probes) - y.mean()) > 10 * np.ptp(y)).any())
 
 
 def telling_input(

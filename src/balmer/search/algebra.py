@@ -19,7 +19,6 @@ from balmer.search.form import (
     fingerprint,
     has_free_exponent,
     is_binary,
-    is_group,
     is_whole,
     move_child,
     nearest_whole,
@@ -27,7 +26,7 @@ from balmer.search.form import (
 )
 from balmer.search.workspace import Workspace
 
-SIN, COS = OPCODES["sin"], OPCODES["cos"]
+SIN, COS, ABS = (OPCODES[name] for name in ("sin", "cos", "abs"))
 
 _MAX_REWRITES = 200
 
@@ -107,6 +106,11 @@ def _rewrite_group(work: Workspace, tree: Tree, group: int) -> bool:
             _lift_product(tree, group, above)
             return True
         return _fix_scale(work, tree, group, above)
+    if node.op == LOG and _is_bare_log(tree, above):
+        offset = _has_free_constant(tree, parent(tree, above))
+        return offset and _fix_scale(work, tree, group, above)
+    if node.op == ABS and terms == 1:
+        return _lift_positive(work, tree, group, above)
     if node.op == EXP and (node.value != 1 or node.free):
         _scale_terms(tree, group, node.value)
         node.value = 1.0
@@ -134,6 +138,32 @@ def _is_bare_log(tree: Tree, product: int) -> bool:
     node = tree[product + 1]
     alone = node.length + 1 == tree[product].length
     return alone and node.op == LOG and node.value == 1 and not node.free
+
+
+@kernel
+def _lift_positive(work: Workspace, tree: Tree, group: int, above: int) -> bool:
+    """abs(u·v) becomes u·abs(v) if u cannot be negative."""
+    factor = group + 2
+    while factor < end(tree, group):
+        node = tree[factor]
+        unsigned = node.op == VARIABLE and not work.grammar.columns[node.column].signed
+        if unsigned or node.op == EXP:
+            node.value *= tree[group].value
+            node.free = node.free or tree[group].free
+            insert(tree, above, move_child(tree, factor, work.spare))
+            return True
+        factor = end(tree, factor)
+    return False
+
+
+@kernel
+def _has_free_constant(tree: Tree, group: int) -> bool:
+    term = group + 1
+    while term < end(tree, group):
+        if tree[term].length == 1 and tree[term].free:
+            return not is_binary(tree[group].op)
+        term = end(tree, term)
+    return False
 
 
 @kernel
@@ -170,7 +200,7 @@ def _lift_product(tree: Tree, group: int, above: int) -> None:
 
 @kernel
 def _fix_scale(work: Workspace, tree: Tree, group: int, above: int) -> bool:
-    """A sum's scale belongs to the product around it, so fix its largest term's coefficient."""
+    """Fix a large term's coefficient, as a sum's scale can go into a constant outside it."""
     largest, best = 0, -math.inf
     term = group + 1
     while term < end(tree, group):
@@ -189,7 +219,10 @@ def _fix_scale(work: Workspace, tree: Tree, group: int, above: int) -> bool:
     _scale_terms(tree, group, 1 / size)
     tree[largest].value = unit
     tree[largest].free = False
-    scale(tree, above, size ** tree[group].value, True)
+    if tree[group].op == LOG:
+        append(tree, parent(tree, above), PRODUCT, tree[above].value * math.log(size), True)
+    else:
+        scale(tree, above, size ** tree[group].value, True)
     return True
 
 
@@ -300,9 +333,3 @@ def shift_power(tree: Tree, group: int, column: int, power: float) -> None:
         append_variable(tree, term, column, -power, False)
         term = end(tree, term)
     append_variable(tree, parent(tree, group), column, power * tree[group].value, False)
-
-
-@kernel
-def is_open_sum(op: int) -> bool:
-    """Whether a node may take any number of terms."""
-    return is_group(op) and not is_binary(op)

@@ -103,6 +103,6 @@ def referee(work: Workspace, own: Front, shared: Front) -> None:
                 node.free = node.free or doubtful
             bar = least_loss(shared, size) * math.exp(2 * _BENEFIT_OF_DOUBT / rows)
             _set_effort(work, 20, 0.01 / rows, max(bar, 1e4 * LOSS_FLOOR))
-            length = _settle(work, child, 4)
+            length = _settle(work, child, 8 if candidate.loss < LOSS_FLOOR else 4)
             enter(shared, child, length, work.loss)
         candidate.news = False

@@ -36,6 +36,12 @@ def is_binary(op: int) -> bool:
 
 
 @kernel
+def is_open_sum(op: int) -> bool:
+    """Whether a node may take any number of terms."""
+    return is_group(op) and not is_binary(op)
+
+
+@kernel
 def is_whole(value: float) -> bool:
     return value == np.floor(value)
 

@@ -41,14 +41,13 @@ from balmer.numeric.tape import (
     values,
 )
 from balmer.numeric.trees import VARIABLE, Tree, end, parent, subtree
-from balmer.search.algebra import log_typical, scale
+from balmer.search.algebra import ABS, log_typical, scale
 from balmer.search.form import PRODUCT, SUM, is_binary, is_group, is_whole, nearest_whole
 from balmer.search.workspace import Workspace, log_column, target_column, weight_column
 
 DIRECT, LOGARITHMIC = 0, 1
 UNPLACED = 1 << 20
 
-ABS = OPCODES["abs"]
 INVERSE = tuple(OPCODES.get(operator.inverse or "", -1) for operator in OPERATORS)
 
 _NOTHING = 1 << 20  # in place of an operand: an empty sum or product

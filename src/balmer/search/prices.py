@@ -34,6 +34,8 @@ _DENOMINATOR_PRICES = (math.inf, 0.0, 1.5, 3.2, 4.0)  # of an exponent
 _FREE_NUMBER = 1.5  # for its sign and its order of magnitude
 _POWER_LAW = 0.2  # the same for a variable's exponent, where real values are common
 _EXPONENT_RANGE = 3.0
+# Precise data fix every constant to many digits. Priced in full, 1.7 would lose to 3/2 + 1/5.
+_PRECISE_LOSS, _ROWS_PER_CONSTANT, _PRECISE_PRICE = 1e-9, 12, 7.0
 
 
 @kernel
@@ -134,6 +136,9 @@ def _has_pole(work: Workspace, tree: Tree, i: int) -> bool:
     node = tree[i]
     if node.op == PRODUCT or node.op == EXP or node.value >= 0:
         return False
+    # An even power would be charged where x**2 + tiny is not. The probes of finishing see both.
+    if node.op == VARIABLE and node.value % 2 == 0:
+        return False
     base = base_values(work, tree, i)
     return 0 < count_negative(base) < len(base)
 
@@ -145,13 +150,23 @@ def description_length(work: Workspace, tree: Tree, head: int, loss: float) -> f
         return loss
     loss = max(loss, LOSS_FLOOR)
     length = 0.5 * work.sample.rows * math.log(loss)
+    rows, fitted, tuned, pole = work.sample.rows, 0, 0, False
     for i in range(1, tree[0].length):
-        if _has_pole(work, tree, i):
-            length += pole_price(work.sample.rows)
-            break
+        node = tree[i]
+        fitted += node.free
+        tuned += node.free or (node.op == PRODUCT and abs(node.value) != 1)
+        pole = pole or _has_pole(work, tree, i)
+    precise = loss < _PRECISE_LOSS and rows >= _ROWS_PER_CONSTANT * fitted
     for i in range(1, tree[0].length):
-        length += structure_price(work, tree, i)
-        length += number_price(work, tree, i, head, loss / work.sample.rows)
+        price = number_price(work, tree, i, head, loss / rows)
+        if precise:
+            price = min(price, _PRECISE_PRICE + tree[i].free)
+        length += price + structure_price(work, tree, i)
+    if pole and loss >= _PRECISE_LOSS:
+        length += pole_price(rows)
+    if tuned > 1:
+        # Hurvich and Tsai's correction: with few rows to spare, the loss itself is in doubt.
+        length += tuned * (tuned + 1) / max(rows - tuned - 1, 0)
     return length if length < math.inf else math.inf
 
 

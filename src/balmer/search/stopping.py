@@ -10,8 +10,9 @@ _MOST_WORK = 2_000_000
 def is_done(search: Search, open_ended: bool) -> bool:
     """Whether an exact law has stopped getting shorter or, with no limit given, nothing has."""
     champion, waited = search.champion(), search.work - search.improved_at
-    # The longer an exact formula, the likelier that a shorter form of it exists.
-    patience = 500 + champion.size**3 * (0.5 if champion.loss < PURE_LOSS else 15)
+    # The longer an exact formula and the more it has fitted, the likelier a shorter one exists.
+    fitted = sum(champion.tree[i].free for i in range(champion.tree[0].length))
+    patience = 500 + champion.size**3 * (1 + fitted) * (0.5 if champion.loss < PURE_LOSS else 5)
     if search.is_exact() and waited >= patience:
         return True
     stalled = waited > max(_LEAST_PATIENCE, search.improved_at)

@@ -7,12 +7,13 @@ from balmer.numeric.trees import (
     count_children,
     end,
 )
-from balmer.search.algebra import is_open_sum, scale
+from balmer.search.algebra import scale
 from balmer.search.form import (
     PRODUCT,
     SUM,
     enclose,
     is_group,
+    is_open_sum,
 )
 from balmer.search.heads import DIRECT, LOGARITHMIC
 from balmer.search.proposals.parts import (
