@@ -31,12 +31,15 @@ _IMPORT = re.compile(rb"^from (balmer\S*) import (\w*)", re.MULTILINE)
 _preparing = threading.Lock()
 
 
-class _Unoptimised(codegen.JITCodeLibrary):
-    def _optimize_final_module(self) -> None:
-        pass
+class _Unlinked(codegen.JITCodeLibrary):
+    """One kernel's own code. What it calls is linked into the entry, once."""
 
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    def with_callees(self) -> list[Any]:
+        """Callers come first, as the linker skips a function that nothing has asked for yet."""
+        return [self, *dict.fromkeys(self._linking_libraries)]
 
 
 def _signature(function: Callable[..., Any]) -> Any:
@@ -56,7 +59,7 @@ def kernel(function: F) -> F:
         flags.no_rewrites = flags.no_compile = True
         flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         typer, target = cpu_target.typing_context, cpu_target.target_context
-        library = _Unoptimised(target.codegen(), function.__name__)
+        library = _Unlinked(target.codegen(), function.__name__)
         return compiler.compile_internal(
             typer, target, library, function, signature.args, signature.return_type, flags, {}
         )
@@ -66,7 +69,7 @@ def kernel(function: F) -> F:
 
     @lower_builtin(function, types.VarArg(types.Any))
     def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        context.add_linking_libs([translated().library])
+        context.add_linking_libs(translated().library.with_callees())
         return context.call_internal(builder, translated().fndesc, signature, arguments)
 
     return function

@@ -4,18 +4,24 @@ import math
 
 import numpy as np
 
-from balmer.formula.arrays import Floats, input_slopes
+from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import Formula, columns
 
 _INSPECTED = 100
 
 
+@np.errstate(all="ignore")
 def rounding_errors(formula: Formula, X: Floats, y: Floats) -> Floats:
     """The typical size of each row's residual if the formula were the law."""
-    errors = _steps(y)
-    slopes = np.nan_to_num(input_slopes(formula, X), posinf=0, neginf=0)
+    errors, predicted, moved = _steps(y), evaluate(formula, X), X.copy()
     for column in columns(formula):
-        errors = np.hypot(errors, slopes[:, column] * _steps(X[:, column]))
+        # A difference, unlike a slope, sees the error that remains where the formula is flat.
+        step, change = _steps(X[:, column]), np.zeros(len(y))
+        for direction in (-1, 1):
+            moved[:, column] = X[:, column] + direction * step
+            change = np.fmax(change, np.abs(evaluate(formula, moved) - predicted))
+        moved[:, column] = X[:, column]
+        errors = np.hypot(errors, np.nan_to_num(change, posinf=0))
     return np.maximum(errors / math.sqrt(12), 1e-6 * np.median(errors) + np.finfo(float).tiny)
 
 
