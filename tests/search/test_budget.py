@@ -60,3 +60,12 @@ def test_ctrl_c_keeps_the_front(jobs):
         signal.signal(signal.SIGINT, inherited)
     assert seen[-2] <= 5000 < result.evaluations == seen[-1]
     assert result.front() == fit(X, Y, result.evaluations).result_.front()
+
+
+@pytest.mark.parametrize("digits", [6, 10])
+def test_a_law_in_rounded_numbers_ends_the_search_early(digits):
+    X = uniform("a b")
+    table = X.assign(y=2.37 * X.a**2 / X.b).map(lambda value: float(f"{value:.{digits}g}"))
+    model = fit(table[["a", "b"]], table.y, 200_000)
+    assert model.verdict_ == "exact"
+    assert model.n_evals_ < 50_000

@@ -10,7 +10,7 @@ from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import Formula, columns, free_constants
 from balmer.search.noise import FLOAT_NOISE, MIXED, Rows, rms
 from balmer.search.prices import PURE_LOSS
-from balmer.search.rounding import rounding_errors
+from balmer.search.rounding import ROUNDING_TOLERANCE, rounding_errors
 
 # Flexible formulas can follow a smooth law this closely, so coarser data never count as exact.
 _COARSEST_ROUNDING = 1e-5
@@ -67,7 +67,9 @@ def _is_exact(formula: Formula, X: Floats, y: Floats, residuals: Floats, constan
         return True
     if error > _COARSEST_ROUNDING or constants * _DIGITS_PER_CONSTANT > -math.log10(error):
         return False
-    return error < FLOAT_NOISE or rms(residuals / rounding_errors(formula, X, y)) < 1.5
+    return (
+        error < FLOAT_NOISE or rms(residuals / rounding_errors(formula, X, y)) < ROUNDING_TOLERANCE
+    )
 
 
 def _has_pattern(residuals: Floats, X: Floats, predicted: Floats, used: list[int]) -> bool:

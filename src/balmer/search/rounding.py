@@ -7,6 +7,9 @@ import numpy as np
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import Formula, columns
 
+# Residuals count as rounding if their root mean square is within this many times the expected.
+ROUNDING_TOLERANCE = 1.5
+
 _INSPECTED = 100
 
 

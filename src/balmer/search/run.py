@@ -23,7 +23,7 @@ from balmer.search.islands import FEWEST_ROWS, ISLANDS, MOST_ROWS, Colony, found
 from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
 from balmer.search.prices import LOSS_FLOOR, PURE_LOSS
 from balmer.search.problem import Problem, Sample, new_grammar, new_sample
-from balmer.search.rounding import rounding_errors
+from balmer.search.rounding import ROUNDING_TOLERANCE, rounding_errors
 from balmer.search.spelling import spell
 from balmer.search.workspace import Workspace, new_workspace
 
@@ -72,7 +72,8 @@ class Search:
 
     def _is_misweighted(self) -> bool:
         """Whether the data have turned out clean, while the weights are still those for noise."""
-        return self.champion().loss < _CLEAN_LOSS and self.noise != self.problem.noise_models[0]
+        suited = ROUNDING, self.problem.noise_models[0]
+        return self.champion().loss < _CLEAN_LOSS and self.noise not in suited
 
     def formula(self, entry: Candidate, decimals: bool = False) -> Formula:
         return spell(entry.tree, self.problem.operator_names, decimals)
@@ -161,14 +162,16 @@ class Search:
             return
         formula = self.formula(champion)
         predicted = evaluate(formula, rows.X)
-        if champion.loss < _CLEAN_LOSS or not np.isfinite(predicted).all():
+        if champion.loss < LOSS_FLOOR or not np.isfinite(predicted).all():
             return
         if champion.loss < _ROUNDED_LOSS:
             errors = rounding_errors(formula, rows.X, rows.y)
-            if rms((rows.y - predicted) / errors) < 1.5:
+            if rms((rows.y - predicted) / errors) < ROUNDING_TOLERANCE:
                 if self.noise != ROUNDING:
                     self._reweigh(ROUNDING, rows.prior / errors)
                 return
+        if champion.loss < _CLEAN_LOSS:
+            return
         noise = likeliest(self.problem.noise_models, rows, predicted)
         weights = noise.weights(rows, predicted)
         if noise != self.noise or np.log(weights / self._weights).std() > 0.1:
@@ -196,7 +199,8 @@ class Search:
             return
         third = max(self.grammar.max_size // 3, self.entries[0].size)
         short = min(entry.loss for entry in self.entries if entry.size <= third)
-        gap = math.log(short / self.entries[-1].loss) * self.screening_rows
+        ratio = max(short, LOSS_FLOOR) / max(self.entries[-1].loss, LOSS_FLOOR)
+        gap = math.log(ratio) * self.screening_rows
         if gap < _CLEAR_GAP and self.screening_rows < min(len(self.rows.y), MOST_ROWS):
             self.screening_rows *= 2
         elif gap > 4 * _CLEAR_GAP and self.screening_rows > FEWEST_ROWS:

@@ -4,7 +4,8 @@ import math
 
 from balmer.evolution.chance import below, chance, log_uniform, sign, uniform
 from balmer.numeric.compiler import kernel
-from balmer.numeric.tape import EXP, values
+from balmer.numeric.rows import row
+from balmer.numeric.tape import EXP
 from balmer.numeric.trees import (
     VARIABLE,
     Tree,
@@ -140,7 +141,7 @@ def rebuild(work: Workspace, tree: Tree) -> int:
     exponent = _OUTER_EXPONENTS[below(stream, len(_OUTER_EXPONENTS))] if op == SUM else 1.0
     exponent = allowed_exponent(work, exponent)
     if exponent != 1 and exponent != -1:
-        tree[1].value = math.copysign(1.0, values(work.fitter.tape, target_column(work))[0])
+        tree[1].value = math.copysign(1.0, row(work.sample.data, ~target_column(work))[0])
     group = append(tree, 1, op, exponent, False)
     if chance(stream, 0.7):
         append(tree, group, PRODUCT, 1.0, True)
@@ -222,34 +223,23 @@ def cross(work: Workspace, tree: Tree, mate: Tree) -> int:
 
 
 @kernel
-def wrap(work: Workspace, tree: Tree) -> int:
-    """Put a function or a power around a sum, a product's factors or one factor."""
-    stream = work.stream
-    op = SUM if chance(stream, 0.4) else random_function(work)
-    if is_binary(op):
-        return FAILED
-    factor = pick(work, tree, FACTORS)
-    if factor and op != SUM and chance(stream, 0.4):
-        product = parent(tree, factor)
-        before = some_value(work, tree, product)
-        whole = chance(stream, 0.4)
-        group = product + 1 if whole else factor
-        stop = end(tree, product if whole else factor)
-        enclose(tree, group, stop, PRODUCT)
-        enclose(tree, group, stop + 1, op)
-        calibrate(work, tree, group + 1, op)
-        keep_size(work, tree, product, before)
-        return group + 1
-    product = enclose_terms(tree, 0 if chance(stream, 0.7) else pick(work, tree, SUMS))
-    group = product + 1
-    if op != SUM:
-        tree[group].op = op
-        if chance(stream, 0.6):
-            operand = enclose_terms(tree, group)
-            calibrate(work, tree, operand, op)
-            keep_size(work, tree, product, some_value(work, tree, operand))
-        return group + 1
-    # Each term takes the inverse power, so that the sum keeps its value where one term dominates.
+def _wrap_factor(work: Workspace, tree: Tree, factor: int, op: int) -> int:
+    """Put a function around a factor, or around it and its siblings."""
+    product = parent(tree, factor)
+    before = some_value(work, tree, product)
+    whole = chance(work.stream, 0.4)
+    group = product + 1 if whole else factor
+    stop = end(tree, product if whole else factor)
+    enclose(tree, group, stop, PRODUCT)
+    enclose(tree, group, stop + 1, op)
+    calibrate(work, tree, group + 1, op)
+    keep_size(work, tree, product, before)
+    return group + 1
+
+
+@kernel
+def _raise_sum(work: Workspace, tree: Tree, group: int) -> int:
+    """Raise a sum to a power and each term to its inverse, then pursue what that leaves out."""
     exponent = tree[group].value = random_exponent(work, True)
     term = group + 1
     while term < end(tree, group):
@@ -262,3 +252,25 @@ def wrap(work: Workspace, tree: Tree) -> int:
             factor = end(tree, factor)
         term = stop
     return _pursue(work, tree, append(tree, group, PRODUCT, 0.0, True))
+
+
+@kernel
+def wrap(work: Workspace, tree: Tree) -> int:
+    """Put a function or a power around a sum, or a function around factors."""
+    stream = work.stream
+    op = SUM if chance(stream, 0.4) else random_function(work)
+    if is_binary(op):
+        return FAILED
+    factor = pick(work, tree, FACTORS)
+    if factor and op != SUM and chance(stream, 0.4):
+        return _wrap_factor(work, tree, factor, op)
+    product = enclose_terms(tree, 0 if chance(stream, 0.7) else pick(work, tree, SUMS))
+    group = product + 1
+    if op == SUM:
+        return _raise_sum(work, tree, group)
+    tree[group].op = op
+    if chance(stream, 0.6):
+        operand = enclose_terms(tree, group)
+        calibrate(work, tree, operand, op)
+        keep_size(work, tree, product, some_value(work, tree, operand))
+    return group + 1
