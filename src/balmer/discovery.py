@@ -105,8 +105,11 @@ def discover(
 
 def _finishing_seconds(search: Search) -> float:
     """A generous estimate."""
-    rows, formulas = len(search.problem.rows.y), len(search.entries)
-    return 0.005 + formulas * (0.001 + 3e-7 * min(rows, 4096) + 7e-8 * rows) + 4e-7 * rows
+    rows, searched = len(search.problem.rows.y), len(search.rows.y)
+    per_formula = 0.001 + 3e-7 * min(rows, 4096) + 7e-8 * rows
+    if search.noise.heavy:
+        per_formula += 0.002 + 8e-7 * searched
+    return 0.005 + len(search.entries) * per_formula + 4e-7 * rows
 
 
 @contextmanager

@@ -107,3 +107,11 @@ def test_a_decimal_is_not_split_into_fractions():
     law = "2.5*a**4 - 1.3*a**3 + 0.5*b**2 - 1.7*b"
     polynomial = sympy.Poly(sympy.expand(fit(X, values(law, X), 100_000).sympy()))
     assert len(polynomial.terms()) == 4
+
+
+def test_rounding_a_constant_does_not_cost_the_law_its_place_on_many_rows():
+    X = uniform("a b", rows=10_000)
+    y = 0.15873 * X.a * X.b + 0.002 * noise(10_000)
+    model = fit(X, y, 15_000)
+    assert_law(model, "0.15873*a*b", X, rtol=1e-4)
+    assert model.equations_.complexity[model.equations_.bits.idxmin()] == 5

@@ -89,3 +89,9 @@ def test_a_law_found_after_the_errors_looked_heavy_tailed_is_still_chosen():
     model = fit(X, values(law, X), 400_000)
     assert model.verdict_ == "exact"
     np.testing.assert_allclose(model.predict(3 * X), values(law, 3 * X), rtol=1e-8)
+
+
+def test_a_scale_inside_a_logarithm_brings_no_spare_term():
+    X = uniform("a b", 1, 50)
+    model = fit(X, values("1.93*a*log(41.3*b)", X), AMPLE)
+    assert len(model.constants_) == 2

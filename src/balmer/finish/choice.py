@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from balmer.finish.constants import refine, round_evenly, round_to_errors
+from balmer.finish.constants import Rounder, refine
 from balmer.finish.finalists import finalists
 from balmer.finish.probes import between_rows, beyond_rows, explodes, runs_wild, telling_input
 from balmer.finish.result import Equation, Noise, Result, scores
@@ -62,9 +62,13 @@ def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
         return _Scored(formula, price, error * error, noise.misfit(rows, predicted) + price)
 
     weights = noise.weights(checked, evaluate(champion, checked.X))
+    rounder = Rounder(checked, weights, len(rows.y))
     scored, outskirts = [], beyond_rows(checked.X)
     for formula, _, price in contenders:
-        formula = round_evenly(formula, checked.X, checked.y, weights)
+        if noise.heavy:
+            # The search's weights came from its champion's residuals, and so favour it.
+            formula = refine(formula, search.rows, noise)[0]
+        formula = rounder.evenly(formula)
         price += pole_price(len(rows.y)) * runs_wild(formula, probes, rows.y)
         price += _EXPLOSION * explodes(formula, outskirts, rows.y)
         scored.append(score(formula, price + _TIE * bool(columns(formula))))
@@ -72,7 +76,7 @@ def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
     rough = front[SELECTIONS[selection](_equations(front))]
 
     formula, covariance = refine(rough.formula, rows, noise)
-    final = score(round_to_errors(formula, covariance, checked.X, checked.y, weights), rough.price)
+    final = score(rounder.to_errors(formula, covariance), rough.price)
     final = replace(final, length=min(final.length, rough.length))
     final = final if final.loss < math.inf else rough
     front = _pareto([final if entry is rough else entry for entry in front], final)

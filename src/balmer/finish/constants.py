@@ -61,38 +61,56 @@ def _to_digits(value: float, digits: int) -> float:
     return float(f"{value:.{digits - 1}e}")
 
 
-def round_evenly(formula: Formula, X: Floats, y: Floats, weights: Floats) -> Formula:
-    """Give all constants the fewest digits that leave the error as it is, to one percent."""
-    values = free_constants(formula)
-    allowed = _allowed_error(formula, X, y, weights, 0.01)
-    first = int(np.clip(-math.log10(allowed / rms(weights * y)), 3, 17))
-    for digits in range(first, 17):
-        rounded = with_constants(formula, [_to_digits(value, digits) for value in values])
-        if _error(rounded, X, y, weights) <= allowed:
-            return rounded
-    return formula
+class Rounder:
+    """Shortens constants without a noticeable change in the likelihood of all `count` rows."""
+
+    def __init__(self, sample: Rows, weights: Floats, count: int) -> None:
+        self.X, self.y, _ = sample
+        self.weights = weights / rms(weights * self.y)
+        self.count = count
+
+    def evenly(self, formula: Formula) -> Formula:
+        """Give all constants the same number of digits, as few as will do."""
+        values, predicted = free_constants(formula), evaluate(formula, self.X)
+        allowed = self._allowed_shift(predicted, nats=0.2)
+        for digits in range(int(np.clip(-math.log10(allowed), 3, 17)), 17):
+            rounded = with_constants(formula, [_to_digits(value, digits) for value in values])
+            if self._distance(evaluate(rounded, self.X), predicted) <= allowed:
+                return rounded
+        return formula
+
+    def to_errors(self, formula: Formula, covariance: Floats) -> Formula:
+        """Round each constant well within its error, and let the later ones make up for it."""
+        predicted = evaluate(formula, self.X)
+        allowed = self._allowed_shift(predicted, nats=2.0)
+        # An exact fit's errors come from rounding, which does not average out as noise does.
+        exact = self._distance(predicted, self.y) < FLOAT_NOISE
+        for caution in (1e3 if exact else 1.0, 1.0, 0.03):
+            values = _round_in_turn(free_constants(formula), covariance, caution)
+            rounded = with_constants(formula, values)
+            if self._distance(evaluate(rounded, self.X), predicted) <= allowed:
+                return rounded
+        return self.evenly(formula)
+
+    def _distance(self, first: Floats, second: Floats) -> float:
+        return rms(self.weights * (first - second))
+
+    def _allowed_shift(self, predicted: Floats, nats: float) -> float:
+        error = self._distance(predicted, self.y)
+        return error * math.sqrt(2 * nats / self.count) + 0.01 * FLOAT_NOISE
 
 
-def round_to_errors(
-    formula: Formula, covariance: Floats, X: Floats, y: Floats, weights: Floats
-) -> Formula:
-    """Round each constant well within its error, and let the later ones make up for it."""
-    allowed = _allowed_error(formula, X, y, weights, (2 + len(covariance)) / len(y))
-    # An exact fit's errors come from rounding, which does not average out as noise does.
-    exact = _error(formula, X, y, weights) < FLOAT_NOISE * rms(weights * y)
-    for caution in (1e3 if exact else 1.0, 1.0, 0.03):
-        values, left = np.array(free_constants(formula)), covariance.copy()
-        for i in range(len(values)):
-            deviation = math.sqrt(max(left[i, i], 0.0))
-            rounded = _shortest(values[i], caution * deviation + 1e-15 * abs(values[i]))
-            if deviation > 0:
-                shares = left[i] / left[i, i]
-                values[i + 1 :] += shares[i + 1 :] * (rounded - values[i])
-                left -= np.outer(shares, left[i])
-            values[i] = rounded
-        if _error(with_constants(formula, values), X, y, weights) <= allowed:
-            return with_constants(formula, values)
-    return round_evenly(formula, X, y, weights)
+def _round_in_turn(constants: list[float], covariance: Floats, caution: float) -> Floats:
+    values, left = np.array(constants), covariance.copy()
+    for i in range(len(values)):
+        deviation = math.sqrt(max(left[i, i], 0.0))
+        rounded = _shortest(values[i], caution * deviation + 1e-15 * abs(values[i]))
+        if deviation > 0:
+            shares = left[i] / left[i, i]
+            values[i + 1 :] += shares[i + 1 :] * (rounded - values[i])
+            left -= np.outer(shares, left[i])
+        values[i] = rounded
+    return values
 
 
 def _shortest(value: float, deviation: float) -> float:
@@ -103,12 +121,3 @@ def _shortest(value: float, deviation: float) -> float:
         if abs(rounded - value) <= (2 if remarkable else 0.1) * deviation:
             return rounded
     return value
-
-
-def _error(formula: Formula, X: Floats, y: Floats, weights: Floats) -> float:
-    residuals = weights * (y - evaluate(formula, X))
-    return rms(residuals) if np.isfinite(residuals).all() else math.inf
-
-
-def _allowed_error(formula: Formula, X: Floats, y: Floats, weights: Floats, share: float) -> float:
-    return _error(formula, X, y, weights) * (1 + share) + 0.01 * FLOAT_NOISE * rms(weights * y)

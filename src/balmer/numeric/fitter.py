@@ -27,6 +27,9 @@ MAX_TERMS = MAX_SLOTS
 
 # A vector is taken to lie in a span once projection leaves this share of its squared length.
 DEPENDENT = 1e-22
+# A slot's length after projection says how many digits it needs. Without this floor, a slot made
+# redundant by a spare term would need none, and the pair would cost less than the slot alone.
+_LEAST_SHARE = 2e-3
 _LEAST_DAMPING = 1e-15
 _RESIDUAL, _TARGET, _WEIGHT = range(3)
 
@@ -196,7 +199,7 @@ def _normal_equations(fitter: Fitter) -> None:
         elif scales[i] == 0 or left * scales[i] * scales[i] > 1:
             # A scale that only ever shrinks keeps a constant from running off along a plateau.
             scales[i] = 1 / math.sqrt(left)
-        fitter.lengths[i] = left
+        fitter.lengths[i] = max(left, _LEAST_SHARE * fitter.lengths[i])
         fitter.gradient[i] = dot(vector, residual(fitter)) * scales[i] if scales[i] > 0 else 0.0
         for j in range(i + 1):
             scale = scales[i] * scales[j]

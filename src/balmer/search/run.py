@@ -174,7 +174,7 @@ class Search:
             return
         noise = likeliest(self.problem.noise_models, rows, predicted)
         weights = noise.weights(rows, predicted)
-        if noise != self.noise or np.log(weights / self._weights).std() > 0.1:
+        if noise != self.noise or np.log(weights / self._weights).std() > 0.03:
             self._reweigh(noise, weights)
 
     def _weigh_by_target(self) -> None:
