@@ -44,7 +44,7 @@ VARIANTS = {
     "no rebuilding": without_moves("rebuild"),
     "no logarithmic head": with_habits(logarithmic=0),
     "no borrowed parts": with_habits(borrowing=0),
-    "no free monomials": with_habits(speculation=0),
+    "no speculation": with_habits(speculation=0),
     "no replacement": with_habits(replacement=0),
     "no size caps": with_habits(least_cap=1000),
     "no restarts": mock.patch.object(islands, "SHORTEST_LIFE", math.inf),
