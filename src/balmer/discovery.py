@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from balmer.checks import check_table, check_weights
-from balmer.finish.choice import SELECTIONS, finish
+from balmer.finish.choice import CHECKED_ROWS, SELECTIONS, finish
 from balmer.finish.result import Equation, Noise, Result
 from balmer.formula.arrays import Floats
 from balmer.formula.operators import operators_named
@@ -106,7 +106,7 @@ def discover(
 def _finishing_seconds(search: Search) -> float:
     """A generous estimate."""
     rows, searched = len(search.problem.rows.y), len(search.rows.y)
-    per_formula = 0.001 + 3e-7 * min(rows, 4096) + 7e-8 * rows
+    per_formula = 0.001 + 3e-7 * min(rows, CHECKED_ROWS) + 7e-8 * rows
     if search.noise.heavy:
         per_formula += 0.002 + 8e-7 * searched
     return 0.005 + len(search.entries) * per_formula + 4e-7 * rows

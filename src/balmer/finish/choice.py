@@ -26,7 +26,7 @@ from balmer.search.run import Search
 _TIE = 3.0
 # Enough to outweigh what a spike gains by passing through an outlier at the edge of the data.
 _EXPLOSION = 30.0
-_CHECKED_ROWS = 4096
+CHECKED_ROWS = 4096
 
 SELECTIONS: dict[str, Callable[[tuple[Equation, ...]], int]] = {
     "best": lambda front: int(np.argmin([equation.bits for equation in front])),
@@ -50,7 +50,7 @@ class _Scored:
 def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
     problem, contenders = search.problem, finalists(search)
     champion = min(contenders, key=lambda finalist: finalist.length).formula
-    order = np.random.default_rng(0).permutation(len(problem.rows.y))[:_CHECKED_ROWS]
+    order = np.random.default_rng(0).permutation(len(problem.rows.y))[:CHECKED_ROWS]
     rows, noise = _noise_of(champion, search, order)
     checked, probes = rows.take(order), between_rows(problem.rows.X[order])
 
@@ -145,7 +145,7 @@ def _name_rival(
     rival = min(others, key=lambda entry: entry.length, default=None)
     if rival is None or rival.length > best.length + _TIE:
         return ""
-    X = problem.rows.X[:_CHECKED_ROWS]
+    X = problem.rows.X[:CHECKED_ROWS]
     points = np.where((X % 1 == 0).all(axis=0), probes.round(), probes)
     point, gap = telling_input(best.formula, rival.formula, points, noise)
     used = sorted({*columns(best.formula), *columns(rival.formula)})

@@ -81,10 +81,7 @@ def _spread_product(tree: Tree, product: int) -> bool:
         return False
     if is_binary(tree[parent(tree, product)].op):
         return False
-    term = group + 1
-    while term < end(tree, group):
-        scale(tree, term, tree[product].value, tree[product].free)
-        term = end(tree, term)
+    _scale_terms(tree, group, tree[product].value, tree[product].free)
     dissolve(tree, group)
     dissolve(tree, product)
     return True
@@ -112,7 +109,7 @@ def _rewrite_group(work: Workspace, tree: Tree, group: int) -> bool:
     if node.op == ABS and terms == 1:
         return _lift_positive(work, tree, group, above)
     if node.op == EXP and (node.value != 1 or node.free):
-        _scale_terms(tree, group, node.value)
+        _scale_terms(tree, group, node.value, False)
         node.value = 1.0
         node.free = False
         return True
@@ -177,10 +174,10 @@ def _lift_log(work: Workspace, tree: Tree, term: int, above: int) -> None:
 
 
 @kernel
-def _scale_terms(tree: Tree, group: int, factor: float) -> None:
+def _scale_terms(tree: Tree, group: int, factor: float, free: bool) -> None:
     term = group + 1
     while term < end(tree, group):
-        scale(tree, term, factor, False)
+        scale(tree, term, factor, free)
         term = end(tree, term)
 
 
@@ -216,7 +213,7 @@ def _fix_scale(work: Workspace, tree: Tree, group: int, above: int) -> bool:
     if largest == 0 or best == math.inf:
         return False
     size, unit = abs(tree[largest].value), math.copysign(1.0, tree[largest].value)
-    _scale_terms(tree, group, 1 / size)
+    _scale_terms(tree, group, 1 / size, False)
     tree[largest].value = unit
     tree[largest].free = False
     if tree[group].op == LOG:
@@ -288,7 +285,7 @@ def _regauge(work: Workspace, tree: Tree) -> bool:
         if group == 0 or tree[group].op != SUM or tree[group].free:
             continue
         if _saving(work, tree, group, node.column, node.value) > 0:
-            shift_power(tree, group, node.column, node.value)
+            _shift_power(tree, group, node.column, node.value)
             return True
     return False
 
@@ -326,7 +323,7 @@ def _saving(work: Workspace, tree: Tree, group: int, column: int, power: float) 
 
 
 @kernel
-def shift_power(tree: Tree, group: int, column: int, power: float) -> None:
+def _shift_power(tree: Tree, group: int, column: int, power: float) -> None:
     """Divide a sum's terms by that power of a column, and multiply the product around it."""
     term = group + 1
     while term < end(tree, group):
