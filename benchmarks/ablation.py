@@ -17,8 +17,9 @@ from balmer.formula.symbolic import to_sympy
 from balmer.search import islands
 from balmer.search.epoch import run_epoch
 from balmer.search.habits import HABITS, MOVES, Habits
-from balmer.search.noise import MODELS, Rows
+from balmer.search.noise import MODELS
 from balmer.search.problem import DEFAULT_MAX_SIZE, DEFAULT_OPERATORS, Problem
+from balmer.search.rows import Rows
 from balmer.search.run import Search
 from benchmarks import laws
 

@@ -8,8 +8,18 @@ import balmer
 
 # A part may import only those before it.
 LAYERS = (
-    *("formula", "checks", "theory", "numeric", "evolution", "search", "finish", "discovery"),
-    *("io", "display", "report", "estimators", "papers", "cli", "__main__"),
+    *("formula", "checks", "theory", "numeric", "evolution", "search", "finish", "knowledge"),
+    *(
+        "discovery",
+        "dynamics",
+        "io",
+        "display",
+        "report",
+        "estimators",
+        "papers",
+        "cli",
+        "__main__",
+    ),
 )
 ROOT = Path(balmer.__file__).parent
 

@@ -1,40 +1,32 @@
 """From a table to a result: the plain function that the estimators and the commands both call."""
 
-import math
 import numbers
 import secrets
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from balmer.checks import check_table, check_weights
-from balmer.finish.choice import CHECKED_ROWS, SELECTIONS, finish
+from balmer.finish.choice import SELECTIONS, finish, finishing_seconds
 from balmer.finish.result import Equation, Noise, Result
 from balmer.formula.arrays import Floats
 from balmer.formula.operators import operators_named
 from balmer.formula.tree import Constant
-from balmer.search.epoch import run_epoch
+from balmer.search.budget import Resources, spend
 from balmer.search.form import MAX_SIZE
-from balmer.search.islands import ISLANDS
-from balmer.search.noise import MODELS, Rows
+from balmer.search.noise import MODELS
 from balmer.search.problem import DEFAULT_MAX_SIZE, DEFAULT_OPERATORS, Problem
+from balmer.search.rows import Rows
 from balmer.search.run import Search
-from balmer.search.stopping import is_done
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Resources):
     """The options of `SymbolicRegressor`, under the same names."""
 
-    time_limit: float | None = None
-    max_evals: int | None = None
     random_state: int | None = None
-    n_jobs: int | None = None
     operators: Sequence[str] | None = None
     max_size: int = DEFAULT_MAX_SIZE
     model_selection: str = "best"
@@ -84,48 +76,12 @@ def discover(
     if (y == y[0]).all():
         return replace(_constant(y, names, target), seed=seed)
 
-    run_epoch.prepare()
-    deadline = time.perf_counter() + (settings.time_limit or math.inf)
     # Given error bars already say how the errors vary between rows.
     models = tuple(model for model in MODELS if sigma is None or model.kind == "additive")
     problem = Problem(tuple(names), target, Rows(X, y, prior), models, operators, settings.max_size)
-    search = Search(problem, seed)
-    open_ended = settings.time_limit is None and settings.max_evals is None
-    with _threads(settings.n_jobs) as executor, suppress(KeyboardInterrupt):
-        longest, last = 0.0, time.perf_counter()
-        for _ in search.steps(executor, settings.max_evals or math.inf):
-            if progress:
-                progress(search)
-            now = time.perf_counter()
-            longest, last = max(0.9 * longest, now - last), now
-            if is_done(search, open_ended) or now + longest + _finishing_seconds(search) > deadline:
-                break
-    return finish(search, settings.model_selection, sigma)
-
-
-def _finishing_seconds(search: Search) -> float:
-    """A generous estimate."""
-    rows, searched = len(search.problem.rows.y), len(search.rows.y)
-    per_formula = 0.001 + 3e-7 * min(rows, CHECKED_ROWS) + 7e-8 * rows
-    if search.noise.heavy:
-        per_formula += 0.002 + 8e-7 * searched
-    return 0.005 + len(search.entries) * per_formula + 4e-7 * rows
-
-
-@contextmanager
-def _threads(n_jobs: int | None) -> Iterator[Executor | None]:
-    if n_jobs is None or n_jobs < 0:
-        from joblib import cpu_count  # It respects CPU affinity and a container's quota.
-
-        n_jobs = cpu_count() + 1 + (n_jobs or -1)
-    if n_jobs <= 1:
-        yield None
-        return
-    executor = ThreadPoolExecutor(min(n_jobs, ISLANDS), thread_name_prefix="balmer")
-    try:
-        yield executor
-    finally:
-        executor.shutdown(cancel_futures=True)
+    with spend(settings, seed, progress) as budget:
+        search = budget.search(problem, finishing=finishing_seconds)
+        return finish(search, settings.model_selection, sigma)
 
 
 def _constant(y: Floats, names: Sequence[str], target: str) -> Result:

@@ -3,6 +3,7 @@
 import numbers
 from collections.abc import Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any, Self
 
 from sklearn.utils import check_random_state
@@ -49,6 +50,8 @@ class SymbolicRegressor(FormulaRegressor):
         operators: Sequence[str] | None = None,
         max_size: int = DEFAULT_MAX_SIZE,
         model_selection: str = "best",
+        checkpoint: str | Path | None = None,
+        executor: Any = None,
         verbose: bool = False,
     ) -> None:
         self.time_limit = time_limit
@@ -58,6 +61,8 @@ class SymbolicRegressor(FormulaRegressor):
         self.operators = operators
         self.max_size = max_size
         self.model_selection = model_selection
+        self.checkpoint = checkpoint
+        self.executor = executor
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, sigma: Any = None) -> Self:

@@ -16,10 +16,11 @@ from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.text import to_text
 from balmer.formula.tree import Formula, columns, size
-from balmer.search.noise import ROUNDING, NoiseModel, Rows, likeliest, rms
+from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
 from balmer.search.prices import LOSS_FLOOR, pole_price
 from balmer.search.problem import Problem
 from balmer.search.rounding import rounding_errors
+from balmer.search.rows import Rows
 from balmer.search.run import Search
 
 # In nats: descriptions this close are as good as each other.
@@ -98,6 +99,15 @@ def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
         search.evaluations,
         search.seed,
     )
+
+
+def finishing_seconds(search: Search) -> float:
+    """A generous estimate."""
+    rows, searched = len(search.problem.rows.y), len(search.rows.y)
+    per_formula = 0.001 + 3e-7 * min(rows, CHECKED_ROWS) + 7e-8 * rows
+    if search.noise.heavy:
+        per_formula += 0.002 + 8e-7 * searched
+    return 0.005 + len(search.entries) * per_formula + 4e-7 * rows
 
 
 def _noise_of(champion: Formula, search: Search, order: Any) -> tuple[Rows, NoiseModel]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from balmer.formula.arrays import Floats, constant_slopes, evaluate
 from balmer.formula.tree import Formula, free_constants, with_constants
-from balmer.search.noise import FLOAT_NOISE, NoiseModel, Rows, rms
+from balmer.search.noise import FLOAT_NOISE, NoiseModel, rms
+from balmer.search.rows import Rows
 
 _BLOCK = 32_768
 _REFINEMENTS = 3
@@ -37,7 +38,7 @@ def refine(formula: Formula, rows: Rows, noise: NoiseModel) -> tuple[Formula, Fl
     count = len(free_constants(formula))
     if count == 0:
         return formula, np.zeros((0, 0))
-    X, y, _ = rows
+    X, y = rows.X, rows.y
     predicted = evaluate(formula, X)
     misfit = noise.misfit(rows, predicted)
     for _step in range(_REFINEMENTS):
@@ -65,7 +66,7 @@ class Rounder:
     """Shortens constants without a noticeable change in the likelihood of all `count` rows."""
 
     def __init__(self, sample: Rows, weights: Floats, count: int) -> None:
-        self.X, self.y, _ = sample
+        self.X, self.y = sample.X, sample.y
         self.weights = weights / rms(weights * self.y)
         self.count = count
 

@@ -8,9 +8,10 @@ import numpy as np
 from balmer.finish.result import Verdict
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import Formula, columns, free_constants
-from balmer.search.noise import FLOAT_NOISE, MIXED, Rows, rms
+from balmer.search.noise import FLOAT_NOISE, MIXED, rms
 from balmer.search.prices import PURE_LOSS
 from balmer.search.rounding import ROUNDING_TOLERANCE, rounding_errors
+from balmer.search.rows import Rows
 
 # Flexible formulas can follow a smooth law this closely, so coarser data never count as exact.
 _COARSEST_ROUNDING = 1e-5
@@ -31,7 +32,7 @@ def judge(
             "No formula describes the target better than a constant does. "
             "More rows or other inputs may show a law."
         )
-    X, y, _ = rows
+    X, y = rows.X, rows.y
     predicted = evaluate(formula, X)
     residuals, constants = y - predicted, len(free_constants(formula))
     if _is_exact(formula, X, y, residuals, constants):

@@ -15,6 +15,7 @@ from balmer.numeric.rows import (
     allocate,
     dot,
     factor_cholesky,
+    fill,
     multiply,
     reshape,
     row,
@@ -22,6 +23,7 @@ from balmer.numeric.rows import (
 )
 from balmer.numeric.structs import Array, Struct, copy_items, struct, window
 from balmer.numeric.tape import MAX_SLOTS, Tape, backward, begin, forward, new_tape, values, varies
+from balmer.numeric.windows import Windows, apply_windows
 
 MAX_TERMS = MAX_SLOTS
 
@@ -31,7 +33,7 @@ DEPENDENT = 1e-22
 # redundant by a spare term would need none, and the pair would cost less than the slot alone.
 _LEAST_SHARE = 2e-3
 _LEAST_DAMPING = 1e-15
-_RESIDUAL, _TARGET, _WEIGHT = range(3)
+_RESIDUAL, _TARGET, _WEIGHT, _SCRATCH = range(4)
 
 
 @struct
@@ -58,6 +60,7 @@ class Effort(Struct):
 class Fitter(Struct):
     tape: Tape
     effort: Effort
+    windows: Windows  # if there are any, the target holds their outputs, already weighted
     basis: Matrix  # the free terms, weighted and orthogonalised
     jacobian: Matrix
     vectors: Matrix
@@ -80,7 +83,7 @@ def new_fitter(rows: int) -> Fitter:
     fitter = Fitter(new_tape(rows))
     fitter.basis = allocate(MAX_TERMS, rows)[0]
     fitter.jacobian = allocate(MAX_SLOTS, rows)[0]
-    fitter.vectors = allocate(3, rows)[0]
+    fitter.vectors = allocate(4, rows)[0]
     return fitter
 
 
@@ -114,6 +117,18 @@ def weights(fitter: Fitter) -> Row:
 
 
 @kernel
+def is_windowed(fitter: Fitter) -> bool:
+    return len(fitter.windows.firsts) > 0
+
+
+@kernel
+def observe(fitter: Fitter, vector: Row) -> None:
+    """Turn weighted values at the points into what the target measures."""
+    if is_windowed(fitter):
+        apply_windows(fitter.windows, vector, row(fitter.vectors, _SCRATCH))
+
+
+@kernel
 def start(fitter: Fitter, target: int, weight: int) -> float:
     """Run the tape, solve the coefficients and return the loss. Two operands give the data."""
     tape = fitter.tape
@@ -134,17 +149,24 @@ def start(fitter: Fitter, target: int, weight: int) -> float:
 def _project(fitter: Fitter, everything: bool) -> float:
     """Solve the free coefficients by modified Gram-Schmidt, and leave the residual."""
     tape, terms, order = fitter.tape, fitter.terms, fitter.order
-    rest = residual(fitter)
-    copy_items(rest, row(fitter.vectors, _TARGET))
+    rest, target = residual(fitter), row(fitter.vectors, _TARGET)
+    if is_windowed(fitter):
+        fill(rest, 0.0)
+    else:
+        copy_items(rest, target)
     for j in range(fitter.count):
         if not terms[j].free:
             add_scaled(rest, rest, -terms[j].coefficient, values(tape, terms[j].operand))
     multiply(rest, rest, weights(fitter))
+    if is_windowed(fitter):
+        observe(fitter, rest)
+        add_scaled(rest, rest, 1.0, target)
     for j in range(fitter.free):
         term = terms[order[j]]
         vector = row(fitter.basis, j)
         if everything or varies(tape, term.operand):
             multiply(vector, values(tape, term.operand), weights(fitter))
+            observe(fitter, vector)
             term.length = dot(vector, vector)
             if not term.length < math.inf:
                 return math.inf
@@ -171,8 +193,8 @@ def _remove(fitter: Fitter, vector: Row, index: int) -> float:
 
 
 @kernel
-def differentiate(fitter: Fitter) -> None:
-    """Fill the Jacobian of the weighted model with respect to the slots."""
+def differentiate(fitter: Fitter, pointwise: int) -> None:
+    """Fill the weighted model's Jacobian by slot. The slot `pointwise` is left unobserved."""
     tape = fitter.tape
     for j in range(fitter.count):
         term = fitter.terms[j]
@@ -180,13 +202,15 @@ def differentiate(fitter: Fitter) -> None:
             multiply(row(tape.adjoints, term.operand), weights(fitter), term.coefficient)
     backward(tape, fitter.jacobian)
     for slot in range(tape.slots):
+        if slot != pointwise:
+            observe(fitter, row(fitter.jacobian, slot))
         fitter.lengths[slot] = dot(row(fitter.jacobian, slot), row(fitter.jacobian, slot))
 
 
 @kernel
 def _normal_equations(fitter: Fitter) -> None:
     """Kaufman's Jacobian, as a Gram matrix and a gradient in units of each slot's scale."""
-    differentiate(fitter)
+    differentiate(fitter, -1)
     slots, scales = fitter.tape.slots, fitter.scales
     for j in range(fitter.free):
         for slot in range(slots):

@@ -184,3 +184,27 @@ def summed(rule: Callable[..., Any]) -> Any:
         return types.float64(*kinds), generate
 
     return _loop_intrinsic(rule.__name__, len(inspect.signature(rule).parameters), typer)
+
+
+def _combination(*kinds: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        out, vectors, factors = arguments
+        start = builder.bitcast(builder.extract_value(factors, 0), REALS.element.as_pointer())
+        # Two sums take turns, so that an addition does not wait for the one before it.
+        sums = [cgutils.alloca_once_value(builder, REALS(None)) for _ in range(2)]
+        with cgutils.for_range(builder, builder.extract_value(factors, 1)) as loop:
+            factor = builder.load(builder.gep(start, [loop.index], inbounds=True))
+            term = _read(builder, kinds[1], vectors, loop.index)
+            term *= _read(builder, types.float64, factor, loop.index)
+            older, newer = map(builder.load, sums)
+            builder.store(newer, sums[0])
+            builder.store((term + term.of(older)).vector, sums[1])
+        total = builder.fadd(*map(builder.load, sums))
+        builder.store(total, _pointer(builder, out, _INDEX(0)), align=8)
+        return context.get_dummy_value()
+
+    return types.none(*kinds), generate
+
+
+# `combine(out, vectors, factors)` sums vectors of `WIDTH` floats, each times its factor.
+combine = _loop_intrinsic("combine", 3, _combination)

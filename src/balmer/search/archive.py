@@ -1,13 +1,16 @@
 """An island's population, the best candidate of each kind, and the front of the best by size."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated
 
 from balmer.evolution.chance import Stream, below, scramble
+from balmer.formula.tree import Constant, Formula, size
 from balmer.numeric.compiler import kernel
 from balmer.numeric.structs import Array, Struct, struct
 from balmer.numeric.trees import Node, Tree, copy_tree, count_children
-from balmer.search.form import MAX_NODES, MAX_SIZE, PRODUCT, SUM, bulk, formula_size
+from balmer.search.form import MAX_NODES, MAX_SIZE, SUM, bulk, formula_size
+from balmer.search.nested import nodes_of
 from balmer.search.prices import LOSS_FLOOR
 
 # A description must be this much shorter to count as another, in nats.
@@ -47,13 +50,17 @@ def new_front() -> Front:
     return front
 
 
-def constant_front() -> Front:
-    """A front with only a constant, yet to be fitted."""
+def starting_front(formulas: Sequence[Formula]) -> Front:
+    """A constant and as many of these formulas as the form can hold, all yet to be fitted."""
     front = new_front()
-    constant = front.by_size[1]
-    constant.length, constant.loss, constant.size = 0.0, 1.0, 1
-    constant.tree[0] = Node(1.0, 0, 2, SUM, False)
-    constant.tree[1] = Node(1.0, 0, 1, PRODUCT, True)
+    for formula in (Constant(1.0), *formulas):
+        nodes, place = nodes_of(formula), min(size(formula), MAX_SIZE)
+        while place <= MAX_SIZE and front.by_size[place].news:
+            place += 1
+        if len(nodes) <= MAX_NODES and place <= MAX_SIZE:
+            candidate = front.by_size[place]
+            candidate.tree[: len(nodes)] = nodes  # type: ignore[index, assignment]
+            candidate.length, candidate.loss, candidate.news = 0.0, 1.0, True
     return front
 
 

@@ -9,6 +9,7 @@ from typing import Annotated
 from balmer.evolution.chance import Stream, below, chance, log_uniform
 from balmer.evolution.mapping import Mapping, learn, record, spin
 from balmer.numeric.compiler import entry, kernel
+from balmer.numeric.fitter import is_windowed
 from balmer.numeric.structs import Array, Struct, struct
 from balmer.numeric.trees import Tree, copy_tree
 from balmer.search.archive import Archive, Front, select
@@ -20,7 +21,7 @@ from balmer.search.problem import Grammar, Sample
 from balmer.search.proposals.bank import clear_entry, restock
 from balmer.search.proposals.children import UNFIT, make_child
 from balmer.search.proposals.parts import speculate
-from balmer.search.workspace import BANK_ENTRIES, Workspace
+from balmer.search.workspace import BANK_ENTRIES, Workspace, use_sample
 
 _SHAPES = 1 << 15
 _MAX_PROPOSALS = 20
@@ -85,7 +86,8 @@ def _populate(work: Workspace, island: Island, shared: Front) -> None:
             append(child, 0, PRODUCT, 1.0, True)
             if head == LOGARITHMIC:
                 speculate(work, child, 1)
-            develop(work, island.archive, island.front, head)
+            usable = DIRECT if is_windowed(work.fitter) else head
+            develop(work, island.archive, island.front, usable)
     for size in range(MAX_SIZE + 1):
         if shared.by_size[size].news:
             shared.by_size[size].news = False
@@ -122,12 +124,12 @@ def run_epoch(
     work.habits = island.habits
     work.stream = island.stream
     work.functions = island.functions
-    work.sample = screen
+    use_sample(work, screen)
     if evaluations > 0:
         _populate(work, island, shared)
     if island.archive.count > 0:
         _evolve(work, island, evaluations)
-    work.sample = whole
+    use_sample(work, whole)
     referee(work, island.front, shared)
     island.stream = work.stream
     island.functions = work.functions

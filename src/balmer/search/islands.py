@@ -11,8 +11,9 @@ from balmer.formula.arrays import Floats
 from balmer.search.archive import Front, entries, new_front
 from balmer.search.epoch import Island
 from balmer.search.habits import HABITS, MOVES
-from balmer.search.noise import MIXED, Rows
+from balmer.search.noise import MIXED
 from balmer.search.problem import Grammar, Sample, new_sample
+from balmer.search.rows import Rows
 
 ISLANDS = 8
 FEWEST_ROWS, MOST_ROWS = 64, 4096
@@ -50,15 +51,14 @@ def found_colony(
 ) -> Colony:
     """A new island that screens on up to `most` rows. Those of low `index` are short-lived."""
     rng = np.random.default_rng(seed)
-    count = min(max(FEWEST_ROWS, most >> index % 4), len(rows.y))
-    chosen = rng.choice(len(rows.y), count, replace=False)
+    chosen = rows.draw(rng, max(FEWEST_ROWS, most >> index % 4))
     rows, weights = rows.take(chosen), weights[chosen]
-    if most == FEWEST_ROWS and rng.random() < _MIXED_WEIGHTS:
+    if most == FEWEST_ROWS and rows.windows is None and rng.random() < _MIXED_WEIGHTS:
         weights = rows.prior * MIXED.inverse_scales(rows.y)
     moves, functions = new_mapping(list(MOVES.values())), new_mapping(list(grammar.functions))
     return Colony(
         Island(new_stream(*seed), HABITS, moves, functions, new_front()),
-        new_sample(rows.X, rows.y, weights),
+        new_sample(rows, weights),
         life=SHORTEST_LIFE * _LIFE_RATIO**index,
         isolated=rng.random() < _ISOLATED,
     )

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from balmer.formula.arrays import Floats
+from balmer.search.rows import Rows
 
 # Rounding in a law's own arithmetic leaves errors up to about this share of the target.
 FLOAT_NOISE = 1e-12
@@ -18,15 +18,6 @@ _PRICES = {"additive": 0.0, "mixed": 4.0, "relative": 2.0, "rounding": 0.0}
 _HEAVY_PRICE = 6.0
 _MAX_RANGE = 1e40  # of the weights, so that their squares stay floats
 _DEGREES = 3.0  # of Student's t
-
-
-class Rows(NamedTuple):
-    X: Floats
-    y: Floats
-    prior: Floats  # one over the scale of each error, as far as it is known beforehand
-
-    def take(self, rows: Any) -> "Rows":
-        return Rows(self.X[rows], self.y[rows], self.prior[rows])
 
 
 @dataclass(frozen=True)

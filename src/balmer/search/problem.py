@@ -1,7 +1,6 @@
 """What a search is given: rows to fit, and the grammar of the formulas it may propose."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -12,7 +11,9 @@ from balmer.formula.operators import OPERATORS, Operator
 from balmer.numeric.rows import Matrix, matrix_of
 from balmer.numeric.structs import Array, Struct, struct, view
 from balmer.numeric.tape import LOG_ZERO
-from balmer.search.noise import NoiseModel, Rows
+from balmer.numeric.windows import Windows, new_windows
+from balmer.search.noise import NoiseModel
+from balmer.search.rows import Rows
 
 DEFAULT_OPERATORS = (
     *("add", "sub", "mul", "div", "pow", "sqrt", "exp", "log"),
@@ -69,14 +70,16 @@ class Sample(Struct):
     """
 
     data: Matrix
-    rows: int
+    rows: int  # of the target
+    points: int  # of the inputs
+    windows: Windows
 
 
-def new_grammar(X: Floats, operators: Sequence[Operator], max_size: int) -> Grammar:
-    names = {operator.name for operator in operators}
+def new_grammar(problem: Problem) -> Grammar:
+    X, names = problem.rows.X, problem.operator_names
     grammar = Grammar(
         view((Column * X.shape[1])(*map(_describe, X.T))),
-        max_size,
+        problem.max_size,
         sums=bool(names & {"add", "sub"}),
         products=bool(names & {"mul", "div"}),
         quotients=bool(names & {"div", "pow"}),
@@ -99,10 +102,16 @@ def _describe(values: Floats) -> Column:
     return Column(log_mean, bool(values.min() < 0), len(magnitudes) < len(values))
 
 
-def new_sample(X: Floats, y: Floats, weights: Floats) -> Sample:
-    logs = np.log(np.abs(X.T), out=np.full(X.T.shape, LOG_ZERO), where=X.T != 0)
+def new_sample(rows: Rows, weights: Floats) -> Sample:
+    X, y, windows = rows.X, rows.y, Windows()
     weights = weights / (np.abs(weights * y).max() or 1.0)
     weights = weights / (np.linalg.norm(weights * y) or 1.0)
+    if rows.windows is not None:
+        # The outputs take the place of the points, so there must be room for them.
+        windows, room = new_windows(rows.windows * weights[:, None]), max(len(X), len(y))
+        X, y = X[np.arange(room) % len(X)], np.pad(weights * y, (0, room - len(y)))
+        weights = np.ones(room)
+    logs = np.log(np.abs(X.T), out=np.full(X.T.shape, LOG_ZERO), where=X.T != 0)
     data, cells = matrix_of([*X.T, *logs, y, weights])
-    cells[-1, len(y) :] = 0
-    return Sample(data, len(y))
+    cells[-1 if rows.windows is None else -2, len(y) :] = 0
+    return Sample(data, len(rows.y), len(rows.X), windows)

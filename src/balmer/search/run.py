@@ -9,15 +9,15 @@ import itertools
 import math
 import queue
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
 
-from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.arrays import Floats
 from balmer.formula.tree import Formula
-from balmer.search.archive import Candidate, Front, constant_front, entries, new_front
+from balmer.search.archive import Candidate, Front, entries, new_front, starting_front
 from balmer.search.epoch import Island, run_epoch
 from balmer.search.islands import FEWEST_ROWS, ISLANDS, MOST_ROWS, Colony, found_colony
 from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
@@ -46,12 +46,13 @@ class _Epoch(NamedTuple):
 
 
 class Search:
-    def __init__(self, problem: Problem, seed: int) -> None:
+    def __init__(self, problem: Problem, seed: int, starts: Sequence[Formula] = ()) -> None:
         self.problem = problem
         self.seed = seed
-        order = np.random.default_rng(seed).permutation(len(problem.rows.y))
-        self.rows = problem.rows.take(order[:REFEREE_ROWS])
-        self.grammar = new_grammar(problem.rows.X, problem.operators, problem.max_size)
+        rows = problem.rows
+        most = REFEREE_ROWS * len(rows.y) // max(len(rows.X), len(rows.y))
+        self.rows = rows.take(rows.draw(np.random.default_rng(seed), most))
+        self.grammar = new_grammar(problem)
         self.evaluations = 0
         self.work = 0.0  # evaluations, counted by their cost
         self.screening_rows = FEWEST_ROWS
@@ -59,7 +60,7 @@ class Search:
         self._colonies: dict[int, Colony] = {}
         self._founded = 0
         self._idle: queue.SimpleQueue[Workspace] = queue.SimpleQueue()
-        self._front = constant_front()
+        self._front = starting_front(starts)
         self._weigh_by_target()
 
     def champion(self) -> Candidate:
@@ -131,7 +132,8 @@ class Search:
         try:
             work = self._idle.get_nowait()
         except queue.Empty:
-            work = new_workspace(len(self.rows.y), min(len(self.rows.y), MOST_ROWS))
+            length = self._whole.data.length
+            work = new_workspace(length, length)
         run_epoch(work, island, self.grammar, screen, self._whole, shared, count)
         self._idle.put(work)
         return shared
@@ -161,10 +163,10 @@ class Search:
             self._weigh_by_target()
             return
         formula = self.formula(champion)
-        predicted = evaluate(formula, rows.X)
+        predicted = rows.predict(formula)
         if champion.loss < LOSS_FLOOR or not np.isfinite(predicted).all():
             return
-        if champion.loss < _ROUNDED_LOSS:
+        if champion.loss < _ROUNDED_LOSS and rows.windows is None:
             errors = rounding_errors(formula, rows.X, rows.y)
             if rms((rows.y - predicted) / errors) < ROUNDING_TOLERANCE:
                 if self.noise != ROUNDING:
@@ -185,7 +187,7 @@ class Search:
         """Have the referee score the front again, under new weights."""
         self.noise: NoiseModel = noise
         self._weights = weights
-        self._whole = new_sample(self.rows.X, self.rows.y, weights)
+        self._whole = new_sample(self.rows, weights)
         for candidate in entries(self._front):
             candidate.news = True
         rescored = self._run(Island(front=self._front), self._whole, new_front(), 0)

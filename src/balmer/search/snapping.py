@@ -7,7 +7,7 @@ save more than they cost are made together, and kept if a refit confirms a short
 import math
 
 from balmer.numeric.compiler import kernel
-from balmer.numeric.fitter import differentiate, weights
+from balmer.numeric.fitter import differentiate, observe, weights
 from balmer.numeric.lanes import WIDTH
 from balmer.numeric.rows import Row, add_scaled, dot, fill, multiply, row
 from balmer.numeric.structs import window
@@ -42,7 +42,7 @@ def linearise(work: Workspace, tree: Tree, head: int) -> tuple[float, int]:
     loss = load(work, tree, head)
     if loss == math.inf:
         return loss, 0
-    differentiate(fitter)
+    differentiate(fitter, work.places[work.probe])
     count = fitter.tape.slots
     for i in range(1, tree[0].length):
         place = work.places[i]
@@ -54,6 +54,7 @@ def linearise(work: Workspace, tree: Tree, head: int) -> tuple[float, int]:
             count += 1
             term = values(fitter.tape, fitter.terms[~place].operand)
             multiply(row(fitter.jacobian, index), term, weights(fitter))
+            observe(fitter, row(fitter.jacobian, index))
         work.owners[index] = i
         work.numbers[index] = placed_value(work, place)
     return loss, count

@@ -1,50 +1,28 @@
 """Write a candidate as a formula, the way a person would: one numerator over one denominator."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from fractions import Fraction
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 from balmer.formula.operators import OPERATORS
 from balmer.formula.tree import PI, Call, Constant, Formula, Variable, call, integer
 from balmer.numeric.trees import VARIABLE
 from balmer.search.form import PRODUCT, SUM
+from balmer.search.nested import Part, read_tree
 from balmer.search.prices import MAX_DENOMINATOR, UNITS
 
 _ODD = ("sin", "tan", "tanh", "asin", "atan", "atanh", "erf")
 _EVEN = ("cos", "abs")
 
 
-class _Part(NamedTuple):
-    """A node of the normal form, with its children."""
-
-    op: int
-    column: int
-    value: float
-    free: bool
-    children: list["_Part"]
-
-    def negated(self) -> "_Part":
-        return self._replace(value=-self.value)
-
-
 def spell(tree: Any, operators: Collection[str], decimals: bool = False) -> Formula:
     """Use only these operators where there is a choice, and `decimals` for fractions if asked."""
-    return _Speller(operators, decimals).sum(_orient(_read(iter(tree))[0]).children)
+    return _Speller(operators, decimals).sum(_orient(read_tree(tree)).children)
 
 
-def _read(nodes: Iterator[Any]) -> tuple[_Part, int]:
-    node, children = next(nodes), []
-    left = node.length - 1
-    while left:
-        child, length = _read(nodes)
-        children.append(child)
-        left -= length
-    return _Part(node.op, node.column, node.value, node.free, children), node.length
-
-
-def _orient(group: _Part) -> _Part:
+def _orient(group: Part) -> Part:
     """Sort a group's contents, and turn its inner sums over where that saves minus signs."""
     products = [_orient_product(product) for product in group.children]
     if group.op == SUM or OPERATORS[group.op].arity == 1:
@@ -52,7 +30,7 @@ def _orient(group: _Part) -> _Part:
     return group._replace(children=products)
 
 
-def _rank(product: _Part) -> tuple[Any, ...]:
+def _rank(product: Part) -> tuple[Any, ...]:
     """Terms go by their first variable, falling powers first, and a constant last."""
     if not product.children:
         return (2,)
@@ -60,7 +38,7 @@ def _rank(product: _Part) -> tuple[Any, ...]:
     return (0, first.column, -first.value) if first.op == VARIABLE else (1, first.op)
 
 
-def _orient_product(product: _Part) -> _Part:
+def _orient_product(product: Part) -> Part:
     factors, value = [], product.value
     for factor in product.children:
         if factor.op != VARIABLE:
@@ -89,7 +67,7 @@ class _Speller:
         self.operators = operators
         self.decimals = decimals
 
-    def sum(self, products: list[_Part]) -> Formula:
+    def sum(self, products: list[Part]) -> Formula:
         total = self.product(products[0])
         for product in products[1:]:
             if "add" not in self.operators or (product.value < 0 and "sub" in self.operators):
@@ -98,7 +76,7 @@ class _Speller:
                 total = call("add", total, self.product(product))
         return total
 
-    def product(self, product: _Part) -> Formula:
+    def product(self, product: Part) -> Formula:
         divides = "div" in self.operators
         above, below = self.coefficient(product)
         for factor in self.under_one_root(product.children):
@@ -113,17 +91,17 @@ class _Speller:
         numerator = self.times(above)
         return call("div", numerator, self.times(below)) if below else numerator
 
-    def under_one_root(self, factors: list[_Part]) -> list[_Part]:
+    def under_one_root(self, factors: list[Part]) -> list[Part]:
         """sqrt(a)·sqrt(b)/sqrt(c) becomes sqrt(a·b/c)."""
         roots = [factor for factor in factors if abs(factor.value) == 0.5 and not factor.free]
         if len(roots) < 2:
             return factors
         power = max(factor.value for factor in roots)
         inside = [factor._replace(value=factor.value / power) for factor in roots]
-        root = _Part(SUM, 0, power, False, [_Part(PRODUCT, 0, 1.0, False, inside)])
+        root = Part(SUM, 0, power, False, [Part(PRODUCT, 0, 1.0, False, inside)])
         return [factor for factor in factors if factor not in roots] + [root]
 
-    def coefficient(self, product: _Part) -> tuple[list[Formula], list[Formula]]:
+    def coefficient(self, product: Part) -> tuple[list[Formula], list[Formula]]:
         """Its factors above and below the line."""
         for multiple, power, _ in () if product.free else UNITS:
             fraction = _as_fraction(product.value / (multiple * math.pi) ** power)
@@ -150,7 +128,7 @@ class _Speller:
             lambda left, right: call("div", left, call("div", integer(1), right)), factors
         )
 
-    def base(self, factor: _Part) -> Formula:
+    def base(self, factor: Part) -> Formula:
         if factor.op == VARIABLE:
             return Variable(factor.column)
         if factor.op == SUM:

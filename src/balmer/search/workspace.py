@@ -61,6 +61,12 @@ def new_workspace(rows: int, screening_rows: int) -> Workspace:
 
 
 @kernel
+def use_sample(work: Workspace, sample: Sample) -> None:
+    work.sample = sample
+    work.fitter.windows = sample.windows
+
+
+@kernel
 def log_column(work: Workspace, index: int) -> int:
     return column(len(work.grammar.columns) + index)
 

@@ -4,6 +4,7 @@ import math
 
 from balmer.evolution.chance import below, chance, log_uniform, sign, uniform
 from balmer.numeric.compiler import kernel
+from balmer.numeric.fitter import is_windowed
 from balmer.numeric.rows import row
 from balmer.numeric.tape import EXP
 from balmer.numeric.trees import (
@@ -121,11 +122,8 @@ def pursue_factor(work: Workspace, tree: Tree) -> int:
 
 
 @kernel
-def rebuild(work: Workspace, tree: Tree) -> int:
-    """Keep some factors of the first term, and build the rest as one group, term by term.
-
-    The group is the head, so this is sparse regression on x/y, y**2, cos(y) and the like.
-    """
+def _clear_for_head(work: Workspace, tree: Tree) -> int:
+    """Keep some factors of the first term, and give it an empty group that can serve as a head."""
     stream = work.stream
     tree[0].length = end(tree, 1)
     op = random_function(work) if chance(stream, 0.3) else SUM
@@ -142,7 +140,21 @@ def rebuild(work: Workspace, tree: Tree) -> int:
     exponent = allowed_exponent(work, exponent)
     if exponent != 1 and exponent != -1:
         tree[1].value = math.copysign(1.0, row(work.sample.data, ~target_column(work))[0])
-    group = append(tree, 1, op, exponent, False)
+    return append(tree, 1, op, exponent, False)
+
+
+@kernel
+def rebuild(work: Workspace, tree: Tree) -> int:
+    """Build a group afresh, term by term.
+
+    The group is the head, so this is sparse regression on x/y, y**2, cos(y) and the like. Windows
+    allow no transform of the target, so there it is the root.
+    """
+    stream, group = work.stream, 0
+    if is_windowed(work.fitter):
+        tree[0].length = 1
+    else:
+        group = _clear_for_head(work, tree)
     if chance(stream, 0.7):
         append(tree, group, PRODUCT, 1.0, True)
     most_groups = 2 * below(stream, 2)

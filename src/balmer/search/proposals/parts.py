@@ -146,7 +146,7 @@ def add_monomial(work: Workspace, tree: Tree, product: int) -> None:
 @kernel
 def some_value(work: Workspace, tree: Tree, product: int) -> float:
     """The value of a product's factors at a random row, or 1 if that is no use as a scale."""
-    value = product_values(work, tree, product)[below(work.stream, work.sample.rows)]
+    value = product_values(work, tree, product)[below(work.stream, work.sample.points)]
     return value if 1e-290 < abs(value) < 1e290 else 1.0
 
 

@@ -9,7 +9,7 @@ import math
 
 from balmer.evolution.chance import below, chance
 from balmer.numeric.compiler import kernel
-from balmer.numeric.fitter import DEPENDENT, residual
+from balmer.numeric.fitter import DEPENDENT, observe, residual
 from balmer.numeric.lanes import rowwise
 from balmer.numeric.rows import Row, add_scaled, dot, multiply, reshape, row
 from balmer.numeric.structs import copy_items
@@ -66,8 +66,10 @@ def _prepare(work: Workspace, tree: Tree, head: int, probe: int) -> int:
 
 
 @kernel
-def _gain(work: Workspace, size: int, direction: Row) -> tuple[float, float]:
-    """The loss that a step along this direction would remove, and the step's length."""
+def _gain(work: Workspace, size: int) -> tuple[float, float]:
+    """The loss that a step along the tried direction would remove, and the step's length."""
+    direction = row(work.vectors, _TRIED)
+    observe(work.fitter, direction)
     whole = left = dot(direction, direction)
     for known in range(size):
         left -= dot(direction, row(work.fitter.jacobian, known)) ** 2
@@ -107,7 +109,7 @@ def _scan(work: Workspace, size: int, groups: int, as_power: bool) -> tuple[int,
         else:
             choice = MONOMIALS + (first_entry + turn) % (BANK_ENTRIES - MONOMIALS)
         _times_choice(work, tried, choice, as_power)
-        gain, step = _gain(work, size, tried)
+        gain, step = _gain(work, size)
         if gain > best_gain:
             best, best_gain, best_step = choice, gain, step
     return best, best_gain, best_step
@@ -131,7 +133,8 @@ def pursue_product(work: Workspace, tree: Tree, head: int, probe: int, most_grou
     if size < 0:
         return False
     response = row(work.vectors, _RESPONSE)
-    gain, step = _gain(work, size, response)
+    copy_items(row(work.vectors, _TRIED), response)
+    gain, step = _gain(work, size)
     if chance(work.stream, 0.5):
         gain = 0.0
     groups = 0

@@ -2,6 +2,7 @@
 
 from balmer.evolution.chance import below, chance
 from balmer.numeric.compiler import kernel
+from balmer.numeric.fitter import is_windowed
 from balmer.numeric.trees import (
     Tree,
     count_children,
@@ -76,5 +77,5 @@ def keep_size(work: Workspace, tree: Tree, product: int, before: float) -> None:
 
 @kernel
 def choose_head(work: Workspace, tree: Tree) -> int:
-    single = end(tree, 1) == tree[0].length
+    single = end(tree, 1) == tree[0].length and not is_windowed(work.fitter)
     return LOGARITHMIC if single and chance(work.stream, work.habits.logarithmic) else DIRECT
