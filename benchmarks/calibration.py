@@ -63,7 +63,7 @@ def intervals(runs, limits):
         truth = evaluate(law, X)
         scale = truth if kind == "relative" else np.sqrt(np.mean(truth**2))
         model = search(X, truth + LEVEL * scale * rng.standard_normal(rows), seed, limits)
-        expected = true_constants(model.result_.formula(), law, X)
+        expected = true_constants(model.results_[0].formula(), law, X)
         record = {"noise": kind, "rows": rows, "runs": 1, "right form": int(expected is not None)}
         if expected is not None:
             distances = np.abs(model.constants_.value - expected) / model.constants_.stderr

@@ -47,7 +47,7 @@ def time_predict():
     frame, plain, named = pd.DataFrame(X, columns=NAMES), SymbolicRegressor(), SymbolicRegressor()
     named.feature_names_in_ = np.array(NAMES, dtype=object)
     for text, by_hand in FORMULAS.items():
-        plain.result_ = named.result_ = result_of([text])
+        plain.results_ = named.results_ = (result_of([text]),)
         np.testing.assert_allclose(plain.predict(X), by_hand(*X.T))
         print(text)
         for kind, model, table in ("array", plain, X), ("frame", named, frame):

@@ -2,7 +2,7 @@
 
 import numbers
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,9 +27,14 @@ class Settings(Resources):
     """The options of `SymbolicRegressor`, under the same names."""
 
     random_state: int | None = None
-    operators: Sequence[str] | None = None
+    operators: Sequence[Any] | None = None
     max_size: int = DEFAULT_MAX_SIZE
+    loss: Any = None
     model_selection: str = "best"
+    template: Any = None
+    guesses: Any = None
+    constraints: Mapping[str, Any] | None = None
+    earlier: tuple[Result, ...] = ()  # what a warm start goes on from
 
     def __post_init__(self) -> None:
         _check_option("time_limit", self.time_limit, numbers.Real, "a positive number of seconds")
@@ -52,7 +57,39 @@ def _check_option(name: str, value: Any, kind: type, meaning: str) -> None:
         raise ValueError(f"{name} must be {meaning}, not {value!r}.")
 
 
+@dataclass(frozen=True)
+class Table:
+    """The arguments of `SymbolicRegressor.fit`, with the numbers as arrays."""
+
+    X: Floats
+    targets: dict[str, Floats]
+    names: tuple[str, ...]
+    sample_weight: Any = None
+    sigma: Any = None
+    groups: Any = None
+    X_units: Any = None
+    y_units: Any = None
+
+
 def discover(
+    table: Table,
+    settings: Settings,
+    progress: Callable[[Search], None] | None = None,
+    checked: Callable[[], None] = lambda: None,
+) -> tuple[Result, ...]:
+    """Search for each target as a formula in X. `checked` is called once the input is accepted."""
+    for target, y in table.targets.items():
+        check_table(table.X, y, table.names, target)
+    operators_named(settings.operators or DEFAULT_OPERATORS)
+    checked()
+    options = {"sample_weight": table.sample_weight, "sigma": table.sigma, "progress": progress}
+    return tuple(
+        _discover(table.X, y, table.names, target, settings, **options)
+        for target, y in table.targets.items()
+    )
+
+
+def _discover(
     X: Floats,
     y: Floats,
     names: Sequence[str],

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from balmer.finish.result import Result
 from balmer.formula.text import number_text, to_text
-from balmer.formula.tree import size
+from balmer.formula.tree import fitted, size
 
 if TYPE_CHECKING:
     from balmer.search.run import Search
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _REFRESH_SECONDS = 0.25
 _LIVE_ROWS = 12
 _ROWS_PAST_CHOSEN = 3
+_MOST_CONSTANTS = 120
 
 
 def _table(*headers: str) -> Table:
@@ -35,10 +36,13 @@ def _table(*headers: str) -> Table:
 
 def render(result: Result) -> RenderableType:
     """The front, with the chosen row and the great leap marked, then the answer."""
-    front, leap = _table("", "index", "size", "error", "bits", "formula"), result.leap()
+    front, leap = (
+        _table("", "index", "size", "loss" if result.loss else "error", "bits", "formula"),
+        result.leap(),
+    )
     for index, row in enumerate(result.front()[: result.chosen + 1 + _ROWS_PAST_CHOSEN]):
         marks = ["leap"] * (index == leap) + ["chosen"] * (index == result.chosen)
-        cells = ", ".join(marks), index, row["complexity"], f"{math.sqrt(row['loss']):.3g}"
+        cells = ", ".join(marks), index, row["complexity"], f"{result.error(index):.3g}"
         front.add_row(
             *map(str, cells),
             f"{row['bits']:.0f}",
@@ -49,20 +53,26 @@ def render(result: Result) -> RenderableType:
     if leap is not None and leap != result.chosen:
         lines.append(Text(f"The great leap: {result.target} = {result.text(leap)}"))
     lines.append(Text(f"{result.target} = {result.text()}", style="bold green"))
-    lines += [Padding.indent(line, 2) for line in _uncertain_constants(result)]
+    lines += [Padding.indent(Text(line), 2) for line in _constant_lines(result)]
     lines.append(Text.assemble((f"Verdict: {result.verdict}. ", "bold"), result.explanation))
     return Group(*lines)
 
 
-def _uncertain_constants(result: Result) -> list[str]:
-    """The formula shows each value already, so only a known error is worth a line."""
-    if result.verdict in ("exact", "nothing found"):
-        return []
-    return [
-        f"{number_text(constant['value'])} ± {constant['stderr']:.2g}"
-        for constant in result.constants().values()
-        if constant["stderr"] > 0
-    ]
+def _constant_lines(result: Result) -> list[str]:
+    """The formula shows each shared value already, so only a name, error or unit needs a line."""
+    lines, uncertain = [], result.verdict not in ("exact", "nothing found")
+    given = {leaf.name for leaf in fitted(result.formula())}
+    for name, constant in result.constants().items():
+        label = f"{name} = " * (name in given or name.endswith("]"))
+        error = f" ± {constant['stderr']:.2g}" * (uncertain and constant["stderr"] > 0)
+        unit = f" {constant['unit']}" if constant.get("unit") else ""
+        if label or error or unit:
+            lines.append(label + number_text(constant["value"]) + error + unit)
+    if len(lines) > _MOST_CONSTANTS:
+        lines[_MOST_CONSTANTS:] = [
+            f"and {len(lines) - _MOST_CONSTANTS} more: see constants_ or --json"
+        ]
+    return lines
 
 
 def as_text(result: Result) -> str:

@@ -18,7 +18,7 @@ Y = values(LAW, X)
 def test_the_law_and_the_kind_of_noise_are_found(kind, scale):
     model = fit(X, Y + scale * noise(300))
     assert_law(model, LAW, OUTSIDE, rtol=0.01)
-    assert (model.verdict_, model.result_.noise.model) == ("within noise", kind)
+    assert (model.verdict_, model.results_[0].noise.model) == ("within noise", kind)
 
 
 def test_gross_outliers_do_not_change_the_law():

@@ -35,7 +35,7 @@ def test_a_constant_formula_needs_no_column(capsys):
 
 def test_a_name_cannot_become_a_spreadsheet_formula():
     result = result_of("2.0*'=cmd()'", names=["=cmd()"])
-    write_model("m.json", Model(result, "SymbolicRegressor", {}))
+    write_model("m.json", Model((result,), "SymbolicRegressor", {}))
     Path("new.csv").write_text("=cmd()\n0\n")
     assert main(["predict", "m.json", "new.csv", "--std", "--out", "out.csv"]) == 0
     assert Path("out.csv").read_text() == "'=cmd(),predicted y,std\n0.0,0.0,0.1\n"

@@ -40,16 +40,16 @@ def test_any_formula_comes_back_as_the_same_tree(formula, tmp_path_factory):
     result = replace(
         result_of("1", names=NAMES), equations=(Equation(formula, 1, 0),), covariance=np.eye(count)
     )
-    write_model(path, Model(result, "SymbolicRegressor", {}))
-    assert read_model(path).result.formula() == formula
+    write_model(path, Model((result,), "SymbolicRegressor", {}))
+    assert read_model(path).results[0].formula() == formula
 
 
 def test_awkward_names_and_unknown_errors_are_strict_json(tmp_path):
     result = awkward_result()
     result.covariance[0, 0] = np.nan
-    write_model(tmp_path / "m", Model(result, "SymbolicRegressor", {"time_limit": np.inf}))
+    write_model(tmp_path / "m", Model((result,), "SymbolicRegressor", {"time_limit": np.inf}))
     json.loads((tmp_path / "m").read_bytes(), parse_constant=pytest.fail)
-    loaded = read_model(tmp_path / "m").result
+    loaded = read_model(tmp_path / "m").results[0]
     assert (loaded.names, loaded.equations) == (result.names, result.equations)
     assert loaded.covariance[0, 0] == np.inf
 
@@ -85,8 +85,8 @@ def test_a_failed_save_spoils_no_earlier_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer balmer"),
-        ('"table"', '"ode"', "newer balmer"),
+        ('"version": 1', '"version": 3', "newer balmer"),
+        ('"table"', '"field"', "newer balmer"),
         ('"balmer-model"', '"other"', "not a model file"),
         ('"search": {', '"search": ', "not JSON"),
         ('"chosen": 1', '"chosen": 2', "damaged: 'chosen'"),

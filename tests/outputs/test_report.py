@@ -84,7 +84,7 @@ def test_the_page_works_in_a_browser_and_names_stay_text(tmp_path):
 @pytest.mark.filterwarnings("ignore:Glyph")
 def test_a_model_shows_itself_in_a_notebook(tmp_path):
     result = awkward_result()
-    write_model(tmp_path / "m", Model(result, "SymbolicRegressor", {}))
+    write_model(tmp_path / "m", Model((result,), "SymbolicRegressor", {}))
     model, (X, y) = balmer.load(tmp_path / "m"), rows_for(result, 30)
     shown = model._repr_mimebundle_()["text/html"]
     assert "<math" in shown

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from balmer.discovery import Settings, discover
+from balmer.discovery import Settings, Table, discover
 from tests.fits import AMPLE, fit, noise, uniform
 
 LOGISTIC_X = pd.DataFrame({"t": np.linspace(0, 9, 10)})
@@ -55,11 +55,13 @@ def test_ctrl_c_keeps_the_front(jobs):
     # A process started in the background inherits a handler that ignores the signal.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        result = discover(X.to_numpy(), Y.to_numpy(), list(X), "y", settings, progress=interrupt)
+        result = discover(Table(X.to_numpy(), {"y": Y.to_numpy()}, tuple(X)), settings, interrupt)[
+            0
+        ]
     finally:
         signal.signal(signal.SIGINT, inherited)
     assert seen[-2] <= 5000 < result.evaluations == seen[-1]
-    assert result.front() == fit(X, Y, result.evaluations).result_.front()
+    assert result.front() == fit(X, Y, result.evaluations).results_[0].front()
 
 
 @pytest.mark.parametrize("digits", [6, 10])

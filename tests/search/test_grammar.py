@@ -27,7 +27,7 @@ subsets = st.builds(
 @example({"add", "cos", "div", "exp", "mul"}, LAWS[2], 25)
 @example({"div", "mul", "sin", "sqrt"}, LAWS[2], 20)
 def test_operators_and_max_size_are_obeyed(names, law, max_size):
-    result = fit(X, values(law, X), 1500, operators=sorted(names), max_size=max_size).result_
+    result = fit(X, values(law, X), 1500, operators=sorted(names), max_size=max_size).results_[0]
     allowed = names | ({"neg"} if "sub" in names else set())
     for index, equation in enumerate(result.equations):
         used = {node.operator.name for node in walk(equation.formula) if isinstance(node, Call)}

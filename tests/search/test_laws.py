@@ -75,7 +75,7 @@ def test_a_tiny_table_with_error_bars_gives_the_power_law():
 def test_rydbergs_law_is_the_great_leap_in_hydrogen(request):
     X = pd.read_csv(request.config.rootpath / "examples" / "hydrogen.csv")
     model = fit(X, X.pop("wavelength"), None)
-    leap = model.result_.leap()
+    leap = model.results_[0].leap()
     unseen = pd.DataFrame({"lower": [1, 6, 20], "upper": [30, 7, 21]})
     rydberg = 91.176 / (1 / unseen.lower**2 - 1 / unseen.upper**2)
     np.testing.assert_allclose(model.predict(unseen, leap), rydberg, rtol=2e-5)

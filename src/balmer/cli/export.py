@@ -32,4 +32,4 @@ def run(options: argparse.Namespace) -> None:
     from balmer.io.models import read_model
     from balmer.io.writing import show
 
-    show(export(read_model(options.model).result, options.to, options.index))
+    show(export(read_model(options.model).results[0], options.to, options.index))

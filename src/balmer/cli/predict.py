@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
     from balmer.io.writing import check_outputs, show, write_atomically
 
     check_outputs([options.out], [options.model, options.file])
-    result = read_model(options.model).result
+    result = read_model(options.model).results[0]
     formula, table = result.formula(options.index), read_table(options.file)
     used = columns(formula)
     inputs = numeric_columns(table, [result.names[column] for column in used])

@@ -1,133 +1,125 @@
-"""The methods that every fitted estimator offers on its result."""
+"""The methods that every fitted estimator offers on its results."""
 
-import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, get_args
 
-import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from balmer.checks import check_finite, check_table
-from balmer.estimators.inputs import new_rows
 from balmer.finish.result import Result, Verdict
-from balmer.formula.arrays import Floats, evaluate
-from balmer.formula.tree import Formula
 from balmer.io.models import Model, write_model
 
-if TYPE_CHECKING:
-    import sympy
-    from matplotlib.figure import Figure
 
-_BLOCK = 16_384
+class FormulaModel(BaseEstimator):
+    """A subclass's `fit` sets `results_`, with one result for each target.
 
+    An `index` picks a row of `equations_`. With several targets, what is asked of a formula comes
+    as a list, and `index` may be one too.
+    """
 
-class FormulaRegressor(RegressorMixin, BaseEstimator):
-    """A subclass's `fit` sets `result_`. An `index` picks a row of `equations_`."""
-
-    result_: Result
+    results_: tuple[Result, ...]
 
     @property
-    def _result(self) -> Result:
-        if not hasattr(self, "result_"):
+    def _results(self) -> tuple[Result, ...]:
+        if not hasattr(self, "results_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        return self.result_
+        return self.results_
 
     @property
-    def equations_(self) -> pd.DataFrame:
+    def _gives_lists(self) -> bool:
+        return len(self._results) > 1
+
+    def _picks(self, index: Any) -> list[tuple[Result, int | None]]:
+        results = self._results
+        indices = index if isinstance(index, list | tuple) else [index] * len(results)
+        if len(indices) != len(results):
+            raise ValueError(
+                f"index must be one number, or one for each of {len(results)} targets."
+            )
+        return list(zip(results, indices, strict=True))
+
+    def _each(self, answer: Callable[[Result, int | None], Any], index: Any = None) -> Any:
+        answers = [answer(*pick) for pick in self._picks(index)]
+        return answers if self._gives_lists else answers[0]
+
+    @property
+    def equations_(self) -> Any:
         """The front of accuracy against size, simplest first."""
-        return pd.DataFrame(self._result.front())
+        return self._each(lambda result, _: pd.DataFrame(result.front()))
 
     @property
-    def constants_(self) -> pd.DataFrame:
+    def constants_(self) -> Any:
         """The chosen formula's fitted numbers from left to right, with their standard errors."""
-        constants = self._result.constants()
-        return pd.DataFrame.from_dict(constants, orient="index", columns=["value", "stderr"])
+
+        def table(result: Result, _: Any) -> pd.DataFrame:
+            columns = ["value", "stderr"] + ["unit"] * bool(result.units)
+            return pd.DataFrame.from_dict(result.constants(), orient="index", columns=columns)
+
+        return self._each(table)
 
     @property
-    def covariance_(self) -> pd.DataFrame:
-        names = self._result.constant_names()
-        return pd.DataFrame(self._result.covariance, index=names, columns=names)
+    def covariance_(self) -> Any:
+        def table(result: Result, _: Any) -> pd.DataFrame:
+            names = result.constant_names()
+            return pd.DataFrame(result.covariance, index=names, columns=names)
+
+        return self._each(table)
+
+    @property
+    def verdicts_(self) -> list[Verdict]:
+        return [result.verdict for result in self._results]
 
     @property
     def verdict_(self) -> Verdict:
-        return self._result.verdict
+        """The weakest of `verdicts_`."""
+        return max(self.verdicts_, key=get_args(Verdict).index)
 
     @property
     def n_evals_(self) -> int:
         """The candidates fitted. As `max_evals`, with the same seed, it replays the run."""
-        return self._result.evaluations
+        return self._results[0].evaluations
 
-    def predict(self, X: Any, index: int | None = None, *, return_std: bool = False) -> Any:
-        """The formula's values and, if asked, the deviation of a new measurement about each."""
-        result = self._result
-        X = new_rows(self, X, result.names)
-        values, undefined = _predict(result.formula(index), X, result.names)
-        if undefined:
-            message = f"The formula is undefined on {undefined} of {len(X)} rows."
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
-        if not return_std:
-            return values
-        if result.formula(index) is not result.formula():
-            raise ValueError("return_std works for the chosen equation only.")
-        return values, result.deviations(X)
+    def get_best(self, index: Any = None) -> Any:
+        def row(result: Result, index: int | None) -> pd.Series:
+            result.formula(index)
+            return pd.DataFrame(result.front()).iloc[result.chosen if index is None else index]
 
-    def get_best(self, index: int | None = None) -> pd.Series:
-        self._result.formula(index)
-        return self.equations_.iloc[self._result.chosen if index is None else index]
+        return self._each(row, index)
 
-    def sympy(self, index: int | None = None) -> "sympy.Expr":
+    def sympy(self, index: Any = None) -> Any:
         from balmer.formula.symbolic import to_sympy
 
-        return to_sympy(self._result.formula(index), self._result.names)
+        return self._each(lambda result, index: to_sympy(*result.written_out(index)), index)
 
-    def latex(self, index: int | None = None) -> str:
-        return self.export("latex", index)
+    def latex(self, index: Any = None) -> Any:
+        from balmer.io.export import export
 
-    def export(self, language: str, index: int | None = None) -> str:
+        return self._each(lambda result, index: export(result, "latex", index), index)
+
+    def export(self, language: str, index: Any = None) -> Any:
         """As latex, latex-table, python, jax, torch, c, julia, r, matlab, javascript or excel."""
         from balmer.io.export import export
 
-        return export(self._result, language, index)
-
-    def plot(self, X: Any = None, y: Any = None, index: int | None = None) -> "Figure":
-        """The front and, since a model keeps no rows, the fit to any that are given."""
-        from balmer.report.figure import draw
-
-        result = self._result
-        if (X is None) != (y is None):
-            raise ValueError("plot needs both X and y, or neither.")
-        if X is not None:
-            X, y = new_rows(self, X, result.names), np.asarray(y, dtype=float).ravel()
-            check_table(X, y, result.names, result.target)
-        return draw(result, index, None if X is None else (X, y))
+        return self._each(lambda result, index: export(result, language, index), index)
 
     def save(self, path: str | Path) -> None:
         """Write a JSON file for `balmer.load`. If that fails, an earlier file stays as it was."""
+        write_model(path, self._as_model())
+
+    def _as_model(self) -> Model:
         named = hasattr(self, "feature_names_in_")
-        write_model(path, Model(self._result, type(self).__name__, self.get_params(), named))
+        return Model(self._results, type(self).__name__, self.get_params(deep=False), named)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        if not hasattr(self, "result_"):
+        if not hasattr(self, "results_"):
             return super()._repr_mimebundle_(**options)
         from balmer.report.notebook import as_html
 
-        return {"text/plain": str(self), "text/html": as_html(self.result_)}
+        return {"text/plain": str(self), "text/html": "".join(map(as_html, self.results_))}
 
     def __str__(self) -> str:
         from balmer.display import as_text
 
-        return as_text(self.result_) if hasattr(self, "result_") else repr(self)
-
-
-def _predict(formula: Formula, X: Floats, names: tuple[str, ...]) -> tuple[Floats, int]:
-    """Values, and how many are undefined. A block is checked while it is in the cache anyway."""
-    values, undefined = np.empty(len(X)), 0
-    for start in range(0, len(X), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        if not np.isfinite(X[rows]).all():
-            check_finite(X, names)
-        values[rows] = block = evaluate(formula, X[rows])
-        undefined += len(block) - int(np.count_nonzero(np.isfinite(block)))
-    return values, undefined
+        return "\n\n".join(map(as_text, self.results_)) if hasattr(self, "results_") else repr(self)

@@ -8,9 +8,9 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from balmer.checks import check_table
-from balmer.estimators.base import FormulaRegressor
 from balmer.estimators.evolved import as_result
 from balmer.estimators.inputs import training_data
+from balmer.estimators.regressor import FormulaRegressor
 from balmer.evolution.census import Census
 from balmer.evolution.generations import Evolution
 from balmer.evolution.options import check_count
@@ -111,14 +111,15 @@ class GeneticRegressor(FormulaRegressor):
             seed = check_random_state(seed).randint(2**31)
         check_count("random_state", seed, 0)
         plan = Plan(**options)
-        X, y, names, target = training_data(self, X, y)
+        X, targets, names = training_data(self, X, y)
+        [(target, y)] = targets.items()
         check_table(X, y, names, target)
 
         run, census = Evolution(X, y, plan, int(seed)), Census(names)
         populations = [
             pd.DataFrame(census.take(run.population)) for _ in run if self.keep_populations
         ]
-        self.result_ = as_result(run, X, y, names, target)
+        self.results_ = (as_result(run, X, y, names, target),)
         self.populations_ = populations
         self.history_ = pd.DataFrame(run.history).rename_axis("generation")
         self.operator_probabilities_ = run.operator_probabilities()

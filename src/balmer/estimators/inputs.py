@@ -4,26 +4,35 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array, column_or_1d, get_tags
 from sklearn.utils.validation import validate_data
 
 from balmer.formula.arrays import Floats
 
 
-def training_data(estimator: Any, X: Any, y: Any) -> tuple[Floats, Floats, list[str], str]:
-    """X and y, and the names of the inputs and of the target."""
+def training_data(estimator: Any, X: Any, y: Any) -> tuple[Floats, dict[str, Floats], list[str]]:
+    """X, each target by its name, and the names of the inputs."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
-    name = getattr(y, "name", None)
-    target = name if isinstance(name, str) and name else "y"
-    X = _inputs(estimator, X, reset=True)
+    X, several = _inputs(estimator, X, reset=True), get_tags(estimator).target_tags.multi_output
+    given = getattr(y, "columns", [getattr(y, "name", None)])
     try:
         y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
     except ValueError:
-        _refuse_text(np.asarray(y, dtype=object).reshape(-1, 1), [target])
+        cells = np.asarray(y, dtype=object)
+        cells = cells if cells.ndim == 2 else cells.reshape(-1, 1)
+        _refuse_text(cells, _target_names(given, cells.shape[1]))
         raise
+    if y.ndim == 1 or not several:
+        y = column_or_1d(y, warn=True)[:, None]
     names = getattr(estimator, "feature_names_in_", [f"x{i}" for i in range(X.shape[1])])
-    return X, column_or_1d(y, warn=True), list(names), target
+    return X, dict(zip(_target_names(given, y.shape[1]), y.T, strict=True)), list(names)
+
+
+def _target_names(given: Any, count: int) -> list[str]:
+    if len({name for name in given if isinstance(name, str) and name}) == count:
+        return list(given)
+    return [f"y{i}" for i in range(count)] if count > 1 else ["y"]
 
 
 def new_rows(estimator: Any, X: Any, names: tuple[str, ...]) -> Floats:

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 import balmer
-from balmer.estimators.base import FormulaRegressor
+from balmer.estimators.base import FormulaModel
 from balmer.io.models import read_model
 
 
-def load(path: str | Path) -> FormulaRegressor:
+def load(path: str | Path) -> FormulaModel:
     """Read what `save` or `balmer fit --save` wrote. Nothing in the file is run."""
     model = read_model(path)
     # A user's subclass is not ours to import, and its formulas predict the same without it.
@@ -17,7 +17,8 @@ def load(path: str | Path) -> FormulaRegressor:
     estimator = getattr(balmer, name)()
     known = estimator.get_params()
     estimator.set_params(**{key: value for key, value in model.options.items() if key in known})
-    estimator.result_, estimator.n_features_in_ = model.result, len(model.result.names)
+    inputs = model.results[0].inputs
+    estimator.results_, estimator.n_features_in_ = model.results, len(inputs)
     if model.named:
-        estimator.feature_names_in_ = np.array(model.result.names, dtype=object)
+        estimator.feature_names_in_ = np.array(inputs, dtype=object)
     return estimator

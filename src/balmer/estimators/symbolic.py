@@ -1,21 +1,16 @@
 """The default search as a scikit-learn estimator."""
 
-import numbers
-from collections.abc import Sequence
-from contextlib import nullcontext
-from pathlib import Path
 from typing import Any, Self
 
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags
 
-from balmer.discovery import Settings, discover
-from balmer.display import live_front
-from balmer.estimators.base import FormulaRegressor
+from balmer.discovery import Table, discover
 from balmer.estimators.inputs import training_data
-from balmer.search.problem import DEFAULT_MAX_SIZE
+from balmer.estimators.regressor import FormulaRegressor
+from balmer.estimators.searching import Searcher
 
 
-class SymbolicRegressor(FormulaRegressor):
+class SymbolicRegressor(FormulaRegressor, Searcher):
     """Finds the formula behind a table. No option is needed for a good result.
 
     Parameters
@@ -29,59 +24,57 @@ class SymbolicRegressor(FormulaRegressor):
         The same seed gives the same result on any number of cores.
     n_jobs : int, optional
         Threads; all cores by default.
-    operators : list of str, optional
-        Such as `["+", "*", "exp"]`. The default has arithmetic, powers, roots, exp, log,
-        trigonometry and abs.
+    operators : list, optional
+        Such as `["+", "*", "exp", "gauss(u) = exp(-u**2)"]`, or with Python functions. The default
+        has arithmetic, powers, roots, exp, log, trigonometry and abs.
     max_size : int
         The most nodes in a formula, up to 100.
+    loss : str or function, optional
+        "squared", "absolute", "huber", "quantile(0.9)", "relative", "poisson", "logistic", or a
+        function of (y, prediction). By default the residuals decide.
     model_selection : {"best", "accuracy", "score"}
         The shortest description, the lowest loss, or the largest fall in log loss per node.
+    template : str, optional
+        Known structure, such as `"a[group]*f(t) + b; b > 0"`, or a list with one for each target.
+    guesses : list of str, optional
+        Formulas to start from.
+    constraints : dict, optional
+        With any of the keys `costs`, `nesting`, `integer_exponents`, `required`, `positive`,
+        `increasing` and `decreasing`.
+    warm_start : bool
+        Go on from the last fit.
+    checkpoint : path, optional
+        A file to save the search in as it runs, and to resume from.
+    executor : optional
+        A `concurrent.futures` executor, a Dask client or a Dask scheduler's address.
     verbose : bool
         Show the front on standard error while searching.
     """
 
-    def __init__(
+    def fit(
         self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
         *,
-        time_limit: float | None = None,
-        max_evals: int | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        operators: Sequence[str] | None = None,
-        max_size: int = DEFAULT_MAX_SIZE,
-        model_selection: str = "best",
-        checkpoint: str | Path | None = None,
-        executor: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.time_limit = time_limit
-        self.max_evals = max_evals
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.operators = operators
-        self.max_size = max_size
-        self.model_selection = model_selection
-        self.checkpoint = checkpoint
-        self.executor = executor
-        self.verbose = verbose
+        sigma: Any = None,
+        groups: Any = None,
+        X_units: Any = None,
+        y_units: Any = None,
+    ) -> Self:
+        """Search for a formula for each column of y.
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, sigma: Any = None) -> Self:
-        """Search. `sigma` is the standard error of y: one number, or one per row."""
-        options = self.get_params()
-        del options["verbose"]
-        if not isinstance(self.random_state, numbers.Integral | None):
-            options["random_state"] = int(check_random_state(self.random_state).randint(2**31))
-        settings = Settings(**options)
-        X, y, names, target = training_data(self, X, y)
-        with live_front() if self.verbose else nullcontext() as progress:
-            self.result_ = discover(
-                X,
-                y,
-                names,
-                target,
-                settings,
-                sample_weight=sample_weight,
-                sigma=sigma,
-                progress=progress,
-            )
+        `sigma` is the standard error of y: one number, or one per row. `groups` labels each row's
+        experiment. Units are Pint's, in a list or by column name.
+        """
+        settings = self._settings()
+        X, targets, names = training_data(self, X, y)
+        table = Table(X, targets, tuple(names), sample_weight, sigma, groups, X_units, y_units)
+        with self._progress() as progress:
+            self.results_ = discover(table, settings, progress)
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

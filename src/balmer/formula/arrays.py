@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from balmer.formula.operators import Operator
-from balmer.formula.tree import Constant, Formula, Variable, fold
+from balmer.formula.tree import Constant, Formula, PerGroup, Variable, fold
 
 Floats = NDArray[np.float64]
 
@@ -23,6 +23,10 @@ class _NumPy:
         from scipy.special import erf
 
         return erf(a)
+
+    @staticmethod
+    def opaque(_: str, function: Any, *operands: Floats) -> Floats:
+        return function(*operands)
 
     @staticmethod
     def fmod0(a: Floats, b: Floats) -> Floats:
@@ -44,16 +48,26 @@ def evaluate(formula: Formula, X: Floats) -> Floats:
 def _evaluate_block(formula: Formula, X: Floats) -> Any:
     return fold(
         formula,
-        lambda variable: X[:, variable.column],
+        lambda variable: _read(variable, X),
         lambda constant: np.float64(constant.value),
         lambda operator, operands: operator.value(NUMPY, *operands),
     )
 
 
+def _read(leaf: Variable, X: Floats) -> Floats:
+    values = X[:, leaf.column]
+    return np.take(leaf.values, values.astype(int)) if isinstance(leaf, PerGroup) else values
+
+
 def constant_slopes(formula: Formula, X: Floats) -> Floats:
-    """The Jacobian with respect to the fitted numbers: rows by constants."""
-    slopes = [slope for leaf, slope in _leaf_slopes(formula, X) if isinstance(leaf, Constant)]
-    return np.array(slopes).reshape(len(slopes), len(X)).T
+    """The Jacobian: rows by the shared constants, then by those of each row's own group."""
+    shared: dict[str | int, Floats] = {}
+    own: dict[str | int, Floats] = {}
+    for place, (leaf, slope) in enumerate(_leaf_slopes(formula, X)):
+        if isinstance(leaf, Constant | PerGroup):
+            slopes, key = shared if isinstance(leaf, Constant) else own, leaf.name or place
+            slopes[key] = slopes[key] + slope if key in slopes else slope
+    return np.array([*shared.values(), *own.values()]).reshape(len(shared) + len(own), len(X)).T
 
 
 def input_slopes(formula: Formula, X: Floats) -> Floats:
@@ -61,7 +75,7 @@ def input_slopes(formula: Formula, X: Floats) -> Floats:
     slopes = np.zeros(X.shape)
     for start in range(0, len(X), _BLOCK):
         for leaf, slope in _leaf_slopes(formula, X[start : start + _BLOCK]):
-            if isinstance(leaf, Variable):
+            if type(leaf) is Variable:
                 slopes[start : start + _BLOCK, leaf.column] += slope
     return slopes
 
@@ -72,7 +86,7 @@ def _leaf_slopes(formula: Formula, X: Floats) -> list[tuple[Formula, Floats]]:
     ones = np.ones(len(X))
 
     def variable(leaf: Variable) -> Dual:
-        return X[:, leaf.column], [(leaf, ones)]
+        return _read(leaf, X), [(leaf, ones)]
 
     def constant(leaf: Constant) -> Dual:
         return np.float64(leaf.value), [(leaf, ones)] if leaf.free else []

@@ -52,7 +52,7 @@ class Notation:
     def number(self, constant: Constant) -> Written:
         if constant == PI:
             return Written(self.spellings.get("pi") or self.printer(sympy.pi), ATOM)
-        text = number_text(constant.value) if constant.free else f"{constant.value:.0f}"
+        text = f"{constant.value:.0f}" if constant.is_integer else number_text(constant.value)
         return Written(text, SIGN if text.startswith("-") else ATOM)
 
     def spell(self, operator: Operator) -> str:

@@ -52,6 +52,10 @@ class _SymPy:
     def __getattr__(self, name: str) -> Any:
         return getattr(sympy, name)
 
+    @staticmethod
+    def opaque(name: str, _: Any, *operands: Any) -> Any:
+        return sympy.Function(name)(*operands)
+
 
 SYMPY = _SymPy()
 
@@ -113,4 +117,4 @@ def sympy_text(formula: Formula, names: Sequence[str]) -> str:
 def _number(constant: Constant) -> sympy.Expr:
     if constant == PI:
         return sympy.pi
-    return sympy.Float(constant.value) if constant.free else sympy.Integer(int(constant.value))
+    return (sympy.Integer if constant.is_integer else sympy.Float)(constant.value)

@@ -3,10 +3,12 @@
 import ast
 import keyword
 import sys
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from balmer.formula.operators import Operator, operator_named
-from balmer.formula.tree import PI, Call, Constant, Formula, Variable, call, fold, integer
+from balmer.formula.tree import PI, Call, Constant, Formula, PerGroup, Variable, call, fold, integer
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 200
@@ -28,9 +30,11 @@ def to_text(formula: Formula, names: Sequence[str]) -> str:
 
 
 def print_with(formula: Formula, name_of: Callable[[int], str]) -> str:
-    return fold(formula, lambda leaf: (name_of(leaf.column), _ATOM), _print_constant, _print_call)[
-        0
-    ]
+    def variable(leaf: Variable) -> _Printed:
+        name = name_of(leaf.column)
+        return f"{leaf.name}[{name}]" if isinstance(leaf, PerGroup) else name, _ATOM
+
+    return fold(formula, variable, _print_constant, _print_call)[0]
 
 
 def is_plain(name: str) -> bool:
@@ -44,7 +48,7 @@ def _quoted(name: str) -> str:
 def _print_constant(node: Constant) -> _Printed:
     if node == PI:
         return "pi", _ATOM
-    text = number_text(node.value) if node.free else str(int(node.value))
+    text = str(int(node.value)) if node.is_integer else number_text(node.value)
     return text, _SIGN if text.startswith("-") else _ATOM
 
 
@@ -75,56 +79,95 @@ def _print_call(operator: Operator, operands: list[_Printed]) -> _Printed:
     return bracket(left, level) + sign + bracket(right, level + 1), level
 
 
-def parse(text: str, names: Sequence[str]) -> Formula:
+def parse(text: str, names: Sequence[str], operators: Iterable[Operator] = ()) -> Formula:
     """Read a formula over the named columns. Integers and `pi` are exact, decimals are free."""
-    if len(text) > MAX_LENGTH:
-        raise ValueError(f"A formula may have at most {MAX_LENGTH:,} characters.")
-    source = text.strip()
-    try:
-        root = ast.parse(source, mode="eval").body
-    except SyntaxError as error:
-        raise ValueError(f"Cannot read the formula {text!r}: {error.msg}.") from None
-    except (RecursionError, MemoryError):
-        raise ValueError(f"A formula may nest at most {MAX_DEPTH} deep.") from None
-    column_of = {name: column for column, name in enumerate(names)}
+    return Reader(text, names, operators).read()
 
-    def variable(name: str | None) -> Formula:
-        if name not in column_of:
-            raise ValueError(f"The formula uses {name!r}, which is not a column.")
-        return Variable(column_of[name])
 
-    def build(node: ast.expr, depth: int) -> Formula:
+class Reader:
+    """A subclass may give a meaning to other names, calls and subscripts."""
+
+    def __init__(self, text: str, names: Sequence[str], operators: Iterable[Operator] = ()) -> None:
+        if len(text) > MAX_LENGTH:
+            raise ValueError(f"A formula may have at most {MAX_LENGTH:,} characters.")
+        self.source = text.strip()
+        self.columns = {name: column for column, name in enumerate(names)}
+        self.operators = {operator.name: operator for operator in operators}
+        # The parser counts bytes.
+        self._lines = self.source.encode(errors="replace").splitlines(keepends=True)
+
+    def read(self) -> Formula:
+        return self.build(self.syntax("eval").body, 0)
+
+    def syntax(self, mode: str) -> Any:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(self.source, mode=mode)
+        except SyntaxError as error:
+            place = f" at character {error.offset}" if error.offset else ""
+            raise ValueError(f"Cannot read {self.quoted()}{place}: {error.msg}.") from None
+        except (RecursionError, MemoryError):
+            raise ValueError(f"A formula may nest at most {MAX_DEPTH} deep.") from None
+
+    def quoted(self) -> str:
+        return repr(self.source if len(self.source) < 200 else self.source[:200] + "…")
+
+    def error(self, node: Any, fault: str) -> ValueError:
+        before = b"".join(self._lines[: node.lineno - 1])
+        before += self._lines[node.lineno - 1][: node.col_offset]
+        return ValueError(f"At character {len(before.decode()) + 1} of {self.quoted()}: {fault}")
+
+    def typed(self, node: Any) -> str:
+        """Python folds look-alike letters in a name's `id`, such as the micro sign into mu."""
+        return self._lines[node.lineno - 1][node.col_offset : node.end_col_offset].decode(
+            errors="ignore"
+        )
+
+    def build(self, node: ast.expr, depth: int) -> Formula:
         if depth > MAX_DEPTH:
             raise ValueError(f"A formula may nest at most {MAX_DEPTH} deep.")
         match node:
             case ast.Name(id="pi"):
                 return PI
-            case ast.Name():
-                # Python folds look-alike letters in `id`, such as the micro sign into mu.
-                return variable(ast.get_source_segment(source, node))
-            case ast.Constant(value=str(name)):
-                return variable(name)
+            case ast.Name() | ast.Constant(value=str()):
+                name = self.typed(node) if isinstance(node, ast.Name) else str(node.value)
+                known = name in self.columns
+                return Variable(self.columns[name]) if known else self.name(node, name)
             case ast.Constant(value=int(value) | float(value)) if not isinstance(value, bool):
                 if abs(value) > sys.float_info.max:
-                    raise ValueError("A number in the formula is too large for a float.")
-                return integer(value) if isinstance(value, int) else Constant(value)
+                    raise self.error(node, "the number is too large for a float.")
+                return self.number(value)
             case ast.UnaryOp(op=ast.UAdd()):
-                return build(node.operand, depth + 1)
+                return self.build(node.operand, depth + 1)
             case ast.UnaryOp(op=ast.USub()):
-                operand = build(node.operand, depth + 1)
-                if isinstance(operand, Constant) and operand != PI:
+                operand = self.build(node.operand, depth + 1)
+                if isinstance(operand, Constant) and operand != PI and not operand.name:
                     return Constant(-operand.value, operand.free)
                 return call("neg", operand)
             case ast.BinOp() if type(node.op) in _SYNTAX:
-                operands = build(node.left, depth + 1), build(node.right, depth + 1)
+                operands = self.build(node.left, depth + 1), self.build(node.right, depth + 1)
                 return call(_SYNTAX[type(node.op)], *operands)
             case ast.BinOp(op=ast.BitXor()):
-                raise ValueError("Write powers with ** in a formula, not ^.")
-            case ast.Call(func=ast.Name(id=name), keywords=[]):
-                operator = operator_named(name)
-                if len(node.args) != operator.arity:
-                    raise ValueError(f"{name} takes {operator.arity}, not {len(node.args)} values.")
-                return Call(operator, tuple(build(operand, depth + 1) for operand in node.args))
-        raise ValueError(f"{ast.get_source_segment(source, node)!r} cannot stand in a formula.")
+                raise self.error(node, "write powers with **, not ^.")
+            case ast.Call(func=ast.Name(), keywords=[]):
+                arguments = tuple(self.build(operand, depth + 1) for operand in node.args)
+                return self.call(node, self.typed(node.func), arguments)
+        return self.other(node)
 
-    return build(root, 0)
+    def number(self, value: float) -> Formula:
+        return integer(value) if isinstance(value, int) else Constant(value)
+
+    def name(self, node: ast.expr, name: str) -> Formula:
+        raise self.error(node, f"it uses {name!r}, which is not a column.")
+
+    def call(self, node: ast.expr, name: str, operands: tuple[Formula, ...]) -> Formula:
+        try:
+            operator = self.operators.get(name) or operator_named(name)
+        except ValueError as error:
+            raise self.error(node, str(error)) from None
+        if len(operands) != operator.arity:
+            raise self.error(node, f"{name} takes {operator.arity}, not {len(operands)} values.")
+        return Call(operator, operands)
+
+    def other(self, node: ast.expr) -> Formula:
+        raise self.error(node, f"{self.typed(node)!r} cannot stand in a formula.")

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from balmer.formula.operators import Operator, operator_named
 
 T = TypeVar("T")
+
+UNBOUNDED = (-math.inf, math.inf)
+HIDDEN = "#"
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,28 @@ class Variable:
 
 @dataclass(frozen=True)
 class Constant:
-    """A fitted number or, with `free` off, an exact one: an integer or π."""
+    """A fitted number or, with `free` off, an exact one: an integer, π or a user's own.
+
+    Fitted leaves with the same name are one constant. A name that starts with `HIDDEN` is balmer's.
+    """
 
     value: float
     free: bool = True
+    name: str = ""
+    bounds: tuple[float, float] = UNBOUNDED
+
+    @property
+    def is_integer(self) -> bool:
+        return not self.free and self.value % 1 == 0 and abs(self.value) < 1e15
+
+
+@dataclass(frozen=True)
+class PerGroup(Variable):
+    """A constant with one value for each group. Its column holds each row's group, from 0."""
+
+    name: str
+    values: tuple[float, ...]
+    bounds: tuple[float, float] = UNBOUNDED
 
 
 @dataclass(frozen=True)
@@ -77,16 +98,50 @@ def columns(formula: Formula) -> list[int]:
     return sorted({node.column for node in walk(formula) if isinstance(node, Variable)})
 
 
+def rewrite(formula: Formula, change: Callable[[Formula], Formula]) -> Formula:
+    """Put `change(node)` in place of every node, from the leaves up."""
+    return fold(formula, change, change, lambda op, operands: change(Call(op, tuple(operands))))
+
+
+def substitute(formula: Formula, values: Sequence[Formula]) -> Formula:
+    """Put a formula in place of each column."""
+    return rewrite(formula, lambda node: values[node.column] if type(node) is Variable else node)
+
+
+def fitted(formula: Formula) -> list[Constant]:
+    """The distinct fitted constants that all groups share, left to right."""
+    leaves = [node for node in walk(formula) if isinstance(node, Constant) and node.free]
+    return list({leaf.name or place: leaf for place, leaf in enumerate(leaves)}.values())
+
+
+def per_group(formula: Formula) -> list[PerGroup]:
+    """The distinct constants that differ between groups, left to right."""
+    return list({node.name: node for node in walk(formula) if isinstance(node, PerGroup)}.values())
+
+
 def free_constants(formula: Formula) -> list[float]:
-    """The fitted numbers, left to right."""
-    return [node.value for node in walk(formula) if isinstance(node, Constant) and node.free]
+    return [leaf.value for leaf in fitted(formula)]
 
 
 def with_constants(formula: Formula, values: Iterable[float]) -> Formula:
-    """The same formula with other values for its fitted numbers."""
-    remaining = iter(values)
+    """The same formula with other values for its shared constants, each kept within its bounds."""
+    remaining, named = iter(values), dict[str, Formula]()
 
-    def constant(node: Constant) -> Formula:
-        return Constant(float(next(remaining))) if node.free else node
+    def change(node: Formula) -> Formula:
+        if not (isinstance(node, Constant) and node.free):
+            return node
+        if not node.name or node.name not in named:
+            value = min(max(float(next(remaining)), node.bounds[0]), node.bounds[1])
+            named[node.name] = Constant(value, True, node.name, node.bounds)
+        return named[node.name]
 
-    return fold(formula, lambda node: node, constant, lambda op, args: Call(op, tuple(args)))
+    return rewrite(formula, change)
+
+
+def with_group_values(formula: Formula, values: Iterable[Iterable[float]]) -> Formula:
+    """The same for the constants that differ between groups."""
+    new: dict[str, Formula] = {}
+    for leaf, own in zip(per_group(formula), values, strict=True):
+        low, high = leaf.bounds
+        new[leaf.name] = replace(leaf, values=tuple(min(max(float(v), low), high) for v in own))
+    return rewrite(formula, lambda node: new[node.name] if isinstance(node, PerGroup) else node)

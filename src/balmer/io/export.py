@@ -1,7 +1,6 @@
 """A result's formulas as LaTeX or code."""
 
 import difflib
-import math
 
 from balmer.finish.result import Result
 from balmer.formula.code import PROGRAMMING_LANGUAGES, to_code, to_excel
@@ -13,16 +12,16 @@ _ALIASES = {"numpy": "python", "pytorch": "torch", "js": "javascript", "octave":
 
 
 def export(result: Result, language: str, index: int | None = None) -> str:
-    formula, wanted = result.formula(index), str(language).strip().lower()
+    (formula, names), wanted = result.written_out(index), str(language).strip().lower()
     match _ALIASES.get(wanted, wanted):
         case "latex":
-            return to_latex(formula, result.names)
+            return to_latex(formula, names)
         case "latex-table":
             return _front_table(result)
         case "excel":
-            return to_excel(formula, result.names)
+            return to_excel(formula, names)
         case known if known in PROGRAMMING_LANGUAGES:
-            return to_code(formula, result.names, result.target, known)
+            return to_code(formula, names, result.target, known)
     close = difflib.get_close_matches(wanted, [*LANGUAGES, *_ALIASES], n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(LANGUAGES)}."
     raise ValueError(f"Unknown language {language!r}. {hint}")
@@ -31,12 +30,12 @@ def export(result: Result, language: str, index: int | None = None) -> str:
 def _front_table(result: Result) -> str:
     rows = []
     for index, equation in enumerate(result.equations):
-        error = to_latex(Constant(float(f"{math.sqrt(equation.loss):.3g}")), ())
+        error = to_latex(Constant(float(f"{result.error(index):.3g}")), ())
         mark = r"$\star$ " if index == result.chosen else ""
-        formula = to_latex(equation.formula, result.names)
+        formula = to_latex(*result.written_out(index))
         rows.append(
             rf"{mark}{size(equation.formula)} & ${error}$ & $\displaystyle {formula}$ \\[2ex]"
         )
-    header = rf"Size & RMS error & Formula for ${latex_name(result.target)}$ \\"
+    header = rf"Size & {result.measure} & Formula for ${latex_name(result.target)}$ \\"
     rule = r"\hline"
     return "\n".join([r"\begin{tabular}{rrl}", rule, header, rule, *rows, rule, r"\end{tabular}"])

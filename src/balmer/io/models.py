@@ -1,93 +1,86 @@
 """Model files: JSON that holds formulas as text. docs/outputs.md describes the format."""
 
 import json
-import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 
-from balmer.finish.result import Equation, Noise, Result, Verdict
+from balmer.finish.result import Equation, Groups, Noise, Result, Verdict
+from balmer.formula.custom import read_operators
 from balmer.formula.operators import Operator
-from balmer.formula.text import parse, print_with, to_text
-from balmer.formula.tree import Call, Constant, Formula, Variable, fold, free_constants, size
+from balmer.formula.tree import fitted, per_group, size
+from balmer.io.records import field, matrix, number, require, texts
+from balmer.io.stored import definitions, restore, store
 from balmer.io.writing import write_atomically
 
-FORMAT, VERSION = "balmer-model", 1
+FORMAT, VERSION = "balmer-model", 2
+KINDS = ("table", "ode", "map")
 
 
 @dataclass(frozen=True)
 class Model:
-    result: Result
+    results: tuple[Result, ...]  # one for each target or state, all in the same names
     estimator: str
     options: dict[str, Any]
     named: bool = True  # whether the inputs' names are the user's, or x0, x1, … by position
+    kind: str = "table"
+    order: int = 0  # of a differential equation, or a map's lags
 
 
 def write_model(path: str | Path, model: Model) -> None:
-    result = model.result
-    output = {
-        "name": result.target,
-        "equations": [
-            {
-                "formula": _lossless_text(equation.formula, result.names),
-                "loss": equation.loss,
-                "bits": equation.bits,
-            }
-            for equation in result.equations
-        ],
-        "chosen": int(result.chosen),
-        "covariance": result.covariance.tolist(),
-        "noise": {
-            "model": result.noise.model,
-            "absolute": result.noise.absolute,
-            "relative": result.noise.relative,
-        },
-        "verdict": result.verdict,
-        "explanation": result.explanation,
-    }
+    first = model.results[0]
+    formulas = [equation.formula for result in model.results for equation in result.equations]
     record = {
         "format": FORMAT,
         "version": VERSION,
-        "kind": "table",
-        "inputs": [{"name": name} for name in result.names],
+        "kind": model.kind,
+        "order": model.order,
+        "inputs": [{"name": name} for name in first.inputs],
         "named": model.named,
-        "outputs": [output],
+        "groups": first.groups and {"name": first.names[-1], "labels": first.groups.labels},
+        "operators": definitions(formulas),
+        "outputs": [_output(result) for result in model.results],
         "search": {
             "estimator": model.estimator,
             "options": model.options,
-            "seed": int(result.seed),
-            "evaluations": int(result.evaluations),
+            "seed": int(first.seed),
+            "evaluations": int(first.evaluations),
         },
     }
-    text = json.dumps(record, indent=2, ensure_ascii=False, default=_plain_option)
+    text = json.dumps(record, default=_plain)
     # JSON has no spelling for infinity or NaN, so they become null.
     record = json.loads(text, parse_constant=lambda _: None)
+    _model(record)  # What could not be loaded, such as too long a formula, is refused now.
     write_atomically(path, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
 
 
-def _plain_option(value: Any) -> Any:
-    """Objects that are not data, such as a random generator, are left out."""
+def _output(result: Result) -> dict[str, Any]:
+    return {
+        "name": result.target,
+        "equations": [
+            store(equation.formula, result.names) | {"loss": equation.loss, "bits": equation.bits}
+            for equation in result.equations
+        ],
+        "loss": result.loss,
+        "chosen": result.chosen,
+        "covariance": result.covariance,
+        "group_covariances": result.groups.covariances if result.groups else [],
+        "units": result.units,
+        "noise": asdict(result.noise),
+        "verdict": result.verdict,
+        "explanation": result.explanation,
+    }
+
+
+def _plain(value: Any) -> Any:
+    """Objects that are not data, such as a function or a random generator, are left out."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
+    if isinstance(value, Path):
+        return str(value)
     return sorted(value) if isinstance(value, set | frozenset) else None
-
-
-def _lossless_text(formula: Formula, names: tuple[str, ...]) -> str:
-    """The usual notation, with calls for what would read back as another tree: x**2 and -(2)."""
-    atoms = [to_text(Variable(column), names) for column in range(len(names))]
-
-    def apply(operator: Operator, operands: list[Formula]) -> Formula:
-        negated_number = operator.name == "neg" and isinstance(operands[0], Constant)
-        if operator.name not in ("square", "cube") and not negated_number:
-            return Call(operator, tuple(operands))
-        atoms.append(f"{operator.name}({print_with(operands[0], atoms.__getitem__)})")
-        return Variable(len(atoms) - 1)
-
-    text = print_with(fold(formula, lambda leaf: leaf, lambda leaf: leaf, apply), atoms.__getitem__)
-    parse(text, names)  # A formula too long to load is refused now.
-    return text
 
 
 def read_model(path: str | Path) -> Model:
@@ -101,69 +94,88 @@ def read_model(path: str | Path) -> Model:
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise ValueError(f"{path} is not a model file. `balmer fit --save` writes one.")
     try:
-        version = _field(record, "version", int)
-        if version <= VERSION and _field(record, "kind", str) == "table":
-            _require(version > 0, "'version' is below 1")
-            outputs = _field(record, "outputs", list)
-            if len(outputs) <= 1:
-                _require(bool(outputs), "'outputs' is empty")
-                return _model(record, outputs[0])
+        version = field(record, "version", int)
+        require(version > 0, "'version' is below 1")
+        if version <= VERSION and field(record, "kind", str) in KINDS:
+            return _model(_from_version_1(record) if version == 1 else record)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
     raise ValueError(f"{path} was written by a newer balmer. Upgrade balmer to read it.")
 
 
-def _model(record: dict[str, Any], output: Any) -> Model:
-    names = tuple(_field(entry, "name", str) for entry in _field(record, "inputs", list))
-    _require(0 < len(names) == len(set(names)), "'inputs' must be distinct, and at least one")
+def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
+    for output in field(record, "outputs", list):
+        for equation in field(output, "equations", list):
+            field(equation, "formula", str)
+            equation["constants"] = []
+        output |= {"loss": "", "group_covariances": [], "units": []}
+    return record | {"order": 0, "groups": None, "operators": []}
+
+
+def _model(record: dict[str, Any]) -> Model:
+    names = tuple(field(entry, "name", str) for entry in field(record, "inputs", list))
+    require(bool(names), "'inputs' is empty")
+    labels: tuple[str, ...] = ()
+    if (groups := field(record, "groups", dict, type(None))) is not None:
+        names, labels = (*names, field(groups, "name", str)), texts(groups, "labels")
+        require(0 < len(labels) == len(set(labels)), "'labels' must be distinct")
+    require(len(names) == len(set(names)), "'inputs' must be distinct")
+    sources, search = texts(record, "operators"), field(record, "search", dict)
+    operators = read_operators(sources) if sources else ()
+    results = tuple(
+        _result(output, names, labels, operators, search)
+        for output in field(record, "outputs", list)
+    )
+    require(bool(results), "'outputs' is empty")
+    kind, order = record["kind"], field(record, "order", int)
+    states = order * len(results) + (kind == "ode")
+    fits = order == 0 if kind == "table" else order > 0 and states <= len(names) and not labels
+    require(fits, "'order' does not go with the kind and the inputs")
+    estimator, options = field(search, "estimator", str), field(search, "options", dict)
+    return Model(results, estimator, options, field(record, "named", bool), kind, order)
+
+
+def _result(
+    output: Any,
+    names: tuple[str, ...],
+    labels: tuple[str, ...],
+    operators: tuple[Operator, ...],
+    search: dict[str, Any],
+) -> Result:
     equations = tuple(
         Equation(
-            parse(_field(entry, "formula", str), names),
-            _number(entry, "loss", least=0),
-            _number(entry, "bits"),
+            restore(entry, names, len(labels), operators),
+            number(entry, "loss", least=0),
+            number(entry, "bits"),
         )
-        for entry in _field(output, "equations", list)
+        for entry in field(output, "equations", list)
     )
     sizes = [size(equation.formula) for equation in equations]
-    _require(sizes == sorted(set(sizes)), "'equations' must grow in size")
-    chosen, verdict = _field(output, "chosen", int), _field(output, "verdict", str)
-    _require(0 <= chosen < len(equations), "'chosen' is not one of the equations")
-    _require(verdict in get_args(Verdict), f"{verdict!r} is not a verdict")
-    count, rows = len(free_constants(equations[chosen].formula)), _field(output, "covariance", list)
-    square = len(rows) == count and all(type(row) is list and len(row) == count for row in rows)
-    _require(square, "'covariance' must have a row and a column for each fitted constant")
-    cells = [_number({"covariance": cell}, "covariance") for row in rows for cell in row]
-    noise, search = _field(output, "noise", dict), _field(record, "search", dict)
-    result = Result(
+    require(sizes == sorted(set(sizes)), "'equations' must grow in size")
+    chosen, verdict = field(output, "chosen", int), field(output, "verdict", str)
+    require(0 <= chosen < len(equations), "'chosen' is not one of the equations")
+    require(verdict in get_args(Verdict), f"{verdict!r} is not a verdict")
+    shared = len(fitted(equations[chosen].formula))
+    count = shared + len(per_group(equations[chosen].formula))
+    by_group = field(output, "group_covariances", list)
+    require(len(by_group) == len(labels), "'group_covariances' must have one matrix a group")
+    by_group = np.array([matrix(rows, "group_covariances", count) for rows in by_group])
+    noise, units = field(output, "noise", dict), texts(output, "units")
+    require(len(units) in (0, count), "'units' must have one for each fitted constant")
+    return Result(
         names=names,
-        target=_field(output, "name", str),
+        target=field(output, "name", str),
         equations=equations,
         chosen=chosen,
-        covariance=np.array(cells).reshape(count, count),
+        covariance=matrix(field(output, "covariance", list), "covariance", shared),
         noise=Noise(
-            _field(noise, "model", str), _number(noise, "absolute"), _number(noise, "relative")
+            field(noise, "model", str), number(noise, "absolute"), number(noise, "relative")
         ),
         verdict=verdict,
-        explanation=_field(output, "explanation", str),
-        evaluations=_field(search, "evaluations", int),
-        seed=_field(search, "seed", int),
+        explanation=field(output, "explanation", str),
+        evaluations=field(search, "evaluations", int),
+        seed=field(search, "seed", int),
+        loss=field(output, "loss", str),
+        groups=Groups(labels, by_group) if labels else None,
+        units=units,
     )
-    estimator, options = _field(search, "estimator", str), _field(search, "options", dict)
-    return Model(result, estimator, options, _field(record, "named", bool))
-
-
-def _field(record: Any, key: str, *kinds: type) -> Any:
-    _require(isinstance(record, dict) and key in record, f"{key!r} is missing")
-    _require(type(record[key]) in kinds, f"{key!r} holds the wrong kind of value")
-    return record[key]
-
-
-def _number(record: Any, key: str, least: float = -math.inf) -> float:
-    value = _field(record, key, int, float, type(None))
-    _require(value is None or value >= least, f"{key!r} is out of range")
-    return math.inf if value is None else float(value)
-
-
-def _require(condition: bool, fault: str) -> None:
-    if not condition:
-        raise ValueError(fault)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.integrate import solve_ivp
 
-from balmer.discovery import Settings, discover
+from balmer.discovery import Settings, Table, discover
 from balmer.evolution.generations import Evolution
 from balmer.evolution.plan import GONG, Plan
 from balmer.formula.arrays import Floats, evaluate, input_slopes
@@ -174,7 +174,7 @@ def third_order(figure: Figure) -> Iterator[Result]:
     }
     for axes, (name, (y, law)) in zip(figure.subplots(1, 2), forms.items(), strict=True):
         settings = [Settings(max_evals=EVALUATIONS, random_state=seed) for seed in range(SEARCHES)]
-        results = [discover(X, y, DERIVATIVE_NAMES, name, each) for each in settings]
+        results = [discover(Table(X, {name: y}, DERIVATIVE_NAMES), each)[0] for each in settings]
         errors = [coefficient_errors(each.formula(), law, DERIVATIVE_NAMES) for each in results]
         # The closest fit is the one that a user would keep, without knowing the law.
         kept = int(np.argmin([each.equations[each.chosen].loss for each in results]))

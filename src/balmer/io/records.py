@@ -1,0 +1,38 @@
+"""Checked access to what a JSON file holds. A fault is a ValueError that names the key."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from balmer.formula.arrays import Floats
+
+
+def require(condition: bool, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def field(record: Any, key: str, *kinds: type) -> Any:
+    require(isinstance(record, dict) and key in record, f"{key!r} is missing")
+    require(type(record[key]) in kinds, f"{key!r} holds the wrong kind of value")
+    return record[key]
+
+
+def number(record: Any, key: str, least: float = -math.inf) -> float:
+    value = field(record, key, int, float, type(None))
+    require(value is None or value >= least, f"{key!r} is out of range")
+    return math.inf if value is None else float(value)
+
+
+def texts(record: Any, key: str) -> tuple[str, ...]:
+    return tuple(field({key: item}, key, str) for item in field(record, key, list))
+
+
+def matrix(rows: Any, key: str, count: int) -> Floats:
+    square = type(rows) is list and len(rows) == count
+    square = square and all(type(row) is list and len(row) == count for row in rows)
+    require(square, f"{key!r} must have a row and a column for each fitted constant")
+    return np.array([number({key: cell}, key) for row in rows for cell in row]).reshape(
+        count, count
+    )
