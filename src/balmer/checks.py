@@ -7,7 +7,7 @@ import numpy as np
 
 from balmer.formula.arrays import Floats
 
-MAX_COLUMNS = 10_000
+MAX_ROWS, MAX_COLUMNS = 1_000_000_000, 10_000
 # Of the target. Beyond this, or its inverse, weighted squares would leave the range of a float.
 MAX_MAGNITUDE = 1e100
 
@@ -20,13 +20,19 @@ def check_table(X: Floats, y: Floats, names: Sequence[str], target: str) -> None
         raise ValueError("The table is empty: it needs a row, and an input beside the target.")
     if X.shape[1] > MAX_COLUMNS:
         raise ValueError(f"The table has {X.shape[1]:,} inputs, and the limit is {MAX_COLUMNS:,}.")
+    if len(X) > MAX_ROWS:
+        raise ValueError(f"The table has {len(X):,} rows, and the limit is {MAX_ROWS:,}.")
     check_finite(X, names)
     check_finite(y[:, None], [target])
-    if y.any() and not 1 / MAX_MAGNITUDE < np.abs(y).max() < MAX_MAGNITUDE:
-        raise ValueError(f"{target!r} reaches {np.abs(y).max():.3g}: rescale it to within 1e±100.")
+    largest = max(y.max(), -y.min())
+    if largest and not 1 / MAX_MAGNITUDE < largest < MAX_MAGNITUDE:
+        raise ValueError(f"{target!r} reaches {largest:.3g}: rescale it to within 1e±100.")
 
 
 def check_finite(X: Floats, names: Sequence[str]) -> None:
+    with np.errstate(all="ignore"):
+        if np.isfinite(X.sum()):  # This takes no memory, however big the table.
+            return
     finite = np.isfinite(X)
     if not finite.all():
         row, column = np.argwhere(~finite)[0]
@@ -47,7 +53,8 @@ def check_weights(rows: int, sample_weight: Any, sigma: Any) -> tuple[Floats, Fl
         sigma = _per_row("sigma", sigma, rows)
         _refuse("sigma", sigma, sigma <= 0, "must be positive")
         prior = prior * (sigma.min() / sigma)
-    return prior / prior.max(), sigma
+    prior /= prior.max()
+    return prior, sigma
 
 
 def _per_row(name: str, values: Any, rows: int) -> Floats:

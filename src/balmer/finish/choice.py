@@ -4,18 +4,18 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from balmer.finish.constants import Rounder, refine
-from balmer.finish.finalists import finalists
+from balmer.finish.constants import Rounder, extend_fit, refine
+from balmer.finish.finalists import Finalist, finalists
 from balmer.finish.probes import between_rows, beyond_rows, explodes, runs_wild, telling_input
 from balmer.finish.result import Equation, Noise, Result, scores
+from balmer.finish.sampling import finishing_rows, sample_size, streaming_seconds
 from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.text import to_text
-from balmer.formula.tree import Formula, columns, size
+from balmer.formula.tree import Formula, columns, free_constants, size
 from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
 from balmer.search.prices import LOSS_FLOOR, pole_price
 from balmer.search.problem import Problem
@@ -50,9 +50,15 @@ class _Scored:
 
 def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
     problem, contenders = search.problem, finalists(search)
-    champion = min(contenders, key=lambda finalist: finalist.length).formula
+    table, streams = problem.rows, streaming_seconds(search) <= 2 * max(search.spare_seconds, 0)
+    places = finishing_rows(search, _shortest(contenders) if streams else None)
+    problem = replace(problem, rows=table.take(places))
+    sampled = len(problem.rows.y) < len(table.y)
+    if len(search.rows.y) < len(table.y):
+        contenders = [c for c in contenders if np.isfinite(problem.rows.predict(c.formula)).all()]
+    champion = _shortest(contenders)
     order = np.random.default_rng(0).permutation(len(problem.rows.y))[:CHECKED_ROWS]
-    rows, noise = _noise_of(champion, search, order)
+    rows, noise = _noise_of(champion, search, problem.rows)
     checked, probes = rows.take(order), between_rows(problem.rows.X[order])
 
     def score(formula: Formula, price: float) -> _Scored:
@@ -63,7 +69,7 @@ def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
         return _Scored(formula, price, error * error, noise.misfit(rows, predicted) + price)
 
     weights = noise.weights(checked, evaluate(champion, checked.X))
-    rounder = Rounder(checked, weights, len(rows.y))
+    rounder = Rounder(checked, weights, len(table.y))
     scored, outskirts = [], beyond_rows(checked.X)
     for formula, _, price in contenders:
         if noise.heavy:
@@ -77,6 +83,8 @@ def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
     rough = front[SELECTIONS[selection](_equations(front))]
 
     formula, covariance = refine(rough.formula, rows, noise)
+    if sampled and streams and free_constants(formula) and not search.is_exact():
+        formula, covariance = extend_fit(formula, rows, table, noise)
     final = score(rounder.to_errors(formula, covariance), rough.price)
     final = replace(final, length=min(final.length, rough.length))
     final = final if final.loss < math.inf else rough
@@ -84,9 +92,12 @@ def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
     chosen, formula = front.index(final), final.formula
 
     errors = _describe_noise(noise, checked.y, evaluate(formula, checked.X), len(covariance))
+    sigma = None if sigma is None else sigma[places]
     verdict, explanation = judge(formula, problem.rows, order, weights, sigma)
     if verdict == "within noise":
         explanation += _name_rival(problem, front, chosen, probes, errors)
+    if not streams:
+        explanation += f" There was time to check only {len(rows.y):,} of {len(table.y):,} rows."
     return Result(
         problem.names,
         problem.target,
@@ -103,22 +114,25 @@ def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
 
 def finishing_seconds(search: Search) -> float:
     """A generous estimate."""
-    rows, searched = len(search.problem.rows.y), len(search.rows.y)
+    rows, searched = sample_size(search), len(search.rows.y)
     per_formula = 0.001 + 3e-7 * min(rows, CHECKED_ROWS) + 7e-8 * rows
     if search.noise.heavy:
         per_formula += 0.002 + 8e-7 * searched
-    return 0.005 + len(search.entries) * per_formula + 4e-7 * rows
+    once = 0.005 + 7e-7 * rows + 2e-8 * (rows + CHECKED_ROWS) * len(search.problem.names)
+    return once + len(search.entries) * per_formula + streaming_seconds(search)
 
 
-def _noise_of(champion: Formula, search: Search, order: Any) -> tuple[Rows, NoiseModel]:
-    """The likeliest noise model, and all rows with the prior that goes with it."""
-    rows = search.problem.rows
+def _shortest(contenders: list[Finalist]) -> Formula:
+    return min(contenders, key=lambda finalist: finalist.length).formula
+
+
+def _noise_of(champion: Formula, search: Search, rows: Rows) -> tuple[Rows, NoiseModel]:
+    """The likeliest noise model, and the rows with the prior that goes with it."""
     if search.noise == ROUNDING:
         return rows._replace(prior=rows.prior / rounding_errors(champion, rows.X, rows.y)), ROUNDING
     if search.champion().loss < LOSS_FLOOR:
         return rows, search.problem.noise_models[0]
-    checked = rows.take(order)
-    return rows, likeliest(search.problem.noise_models, checked, evaluate(champion, checked.X))
+    return rows, likeliest(search.problem.noise_models, rows, rows.predict(champion))
 
 
 def _pareto(scored: list[_Scored], kept: _Scored) -> list[_Scored]:

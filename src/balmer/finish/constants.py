@@ -1,6 +1,7 @@
 """A formula's constants on all rows: their last refinement, their errors and their digits."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -9,18 +10,19 @@ from balmer.formula.tree import Formula, free_constants, with_constants
 from balmer.search.noise import FLOAT_NOISE, NoiseModel, rms
 from balmer.search.rows import Rows
 
-_BLOCK = 32_768
 _REFINEMENTS = 3
 
 
-def _triangle(formula: Formula, X: Floats, residuals: Floats, weights: Floats) -> Floats:
-    """R of the QR factors of the weighted Jacobian, with the residuals as its last column."""
+def _triangle(formula: Formula, blocks: Iterable[Rows]) -> Floats:
+    """R of the QR factors of the weighted Jacobian, with the residuals as its last column.
+
+    The blocks hold residuals as their targets, and weights as their priors.
+    """
     triangle = np.zeros((len(free_constants(formula)) + 1,) * 2)
-    for start in range(0, len(X), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        block = np.column_stack([constant_slopes(formula, X[rows]), residuals[rows]])
-        block = np.nan_to_num(block * weights[rows, None], posinf=0, neginf=0)
-        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
+    for rows in blocks:
+        block = np.vstack([constant_slopes(formula, rows.X).T, rows.y]) * rows.prior
+        block[~np.isfinite(block)] = 0
+        triangle = np.asarray(np.linalg.qr(np.hstack([triangle.T, block]).T, mode="r"))
     return triangle
 
 
@@ -45,7 +47,7 @@ def refine(formula: Formula, rows: Rows, noise: NoiseModel) -> tuple[Formula, Fl
         weights = noise.weights(rows, predicted)
         weights /= rms(weights * y)
         spread = rms(weights * (y - predicted))
-        triangle = _triangle(formula, X, y - predicted, weights)
+        triangle = _triangle(formula, Rows(X, y - predicted, weights).blocks())
         root = _root_inverse(triangle)
         trial = with_constants(formula, free_constants(formula) + root @ triangle[:-1, -1])
         values = evaluate(trial, X)
@@ -55,6 +57,27 @@ def refine(formula: Formula, rows: Rows, noise: NoiseModel) -> tuple[Formula, Fl
         if not gain > 0.05:
             break
     root *= spread * math.sqrt(noise.inefficiency * len(y) / max(len(y) - count, 1))
+    return formula, root @ root.T
+
+
+@np.errstate(all="ignore")
+def extend_fit(
+    formula: Formula, sample: Rows, table: Rows, noise: NoiseModel
+) -> tuple[Formula, Floats]:
+    """Take constants that are refined on a sample to the whole table, in one pass over it."""
+    values, predicted = free_constants(formula), sample.predict(formula)
+    weigh = noise.weigher(sample, predicted)
+    unit = rms(weigh(sample, predicted) * sample.y)
+
+    def weighed(block: Rows) -> Rows:
+        predicted = block.predict(formula)
+        return Rows(block.X, block.y - predicted, weigh(block, predicted) / unit)
+
+    triangle = _triangle(formula, map(weighed, table.blocks()))
+    root = _root_inverse(triangle)
+    # Reweighting alone takes only part of the step under heavy tails. This makes it Newton's.
+    formula = with_constants(formula, values + noise.inefficiency * root @ triangle[:-1, -1])
+    root *= triangle[-1, -1] * math.sqrt(noise.inefficiency / (len(table.y) - len(values)))
     return formula, root @ root.T
 
 

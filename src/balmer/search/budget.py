@@ -43,7 +43,8 @@ class Budget:
         self.evaluations = 0
         self.open_ended = resources.time_limit is None and resources.max_evals is None
         self.reserve = 0.0  # seconds that the caller needs after its last search
-        self._deadline = time.perf_counter() + (resources.time_limit or math.inf)
+        self._limit = resources.time_limit or math.inf
+        self._deadline = time.perf_counter() + self._limit
         self._most = resources.max_evals or math.inf
         self._executor, self._progress = executor, progress
         self._searches = 0
@@ -78,12 +79,14 @@ class Budget:
                     self._progress(search)
                 now = time.perf_counter()
                 longest, last = max(0.9 * longest, now - last), now
-                self._stopped = now + longest + self.reserve + finishing(search) > self._deadline
+                needed = self.reserve + min(finishing(search), self._limit / 2)
+                self._stopped = now + longest + needed > self._deadline
                 if self._stopped or is_done(search, self.open_ended):
                     break
         except KeyboardInterrupt:
             self._stopped = True
         self.evaluations += search.evaluations
+        search.spare_seconds = self._deadline - time.perf_counter()
         return search
 
 

@@ -1,6 +1,7 @@
 """Noise models: how the size of the errors varies between rows, and how heavy their tails are."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,11 +49,25 @@ class NoiseModel:
 
     def weights(self, rows: Rows, predicted: Floats) -> Floats:
         """Least squares with these weights is a step towards the likelihood's optimum."""
-        weights = rows.prior * self.inverse_scales(predicted)
-        if self.heavy:
-            squares = _unit_squares(weights * (rows.y - predicted))
-            weights = weights / np.sqrt(_DEGREES + squares / _t_variance(squares))
-        return weights
+        return self.weigher(rows, predicted)(rows, predicted)
+
+    def weigher(self, sample: Rows, predicted: Floats) -> Callable[[Rows, Floats], Floats]:
+        """`weights` for any rows of a table, on the scales that this sample of it shows."""
+        absolute, relative = self.scale_terms(predicted)
+
+        def gaussian(rows: Rows, values: Floats) -> Floats:
+            return rows.prior * (1 / (absolute + relative * np.abs(values)))
+
+        if not self.heavy:
+            return gaussian
+        residuals = gaussian(sample, predicted) * (sample.y - predicted)
+        scale = (rms(residuals) or 1.0) * math.sqrt(_t_variance(_unit_squares(residuals)))
+
+        def student(rows: Rows, values: Floats) -> Floats:
+            weights = gaussian(rows, values)
+            return weights / np.sqrt(_DEGREES + (weights * (rows.y - values) / scale) ** 2)
+
+        return student
 
     def misfit(self, rows: Rows, predicted: Floats) -> float:
         """The negative log likelihood at the best common scale, plus the model's own price."""

@@ -1,5 +1,6 @@
 """The observations that a formula must fit."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import Formula
 from balmer.numeric.lanes import WIDTH
+
+# A block's intermediate arrays stay in the processor's cache.
+BLOCK = 16_384
 
 
 class Rows(NamedTuple):
@@ -27,6 +31,11 @@ class Rows(NamedTuple):
 
     def predict(self, formula: Formula) -> Floats:
         return self.observe(evaluate(formula, self.X))
+
+    def blocks(self) -> Iterator["Rows"]:
+        """Views of `BLOCK` rows at a time."""
+        for start in range(0, len(self.y), BLOCK):
+            yield self.take(slice(start, start + BLOCK))
 
     def draw(self, rng: np.random.Generator, most: int) -> Any:
         """Up to that many places in y, at random."""

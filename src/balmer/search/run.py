@@ -11,6 +11,7 @@ import queue
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -51,8 +52,10 @@ class Search:
         self.seed = seed
         rows = problem.rows
         most = REFEREE_ROWS * len(rows.y) // max(len(rows.X), len(rows.y))
-        self.rows = rows.take(rows.draw(np.random.default_rng(seed), most))
-        self.grammar = new_grammar(problem)
+        self.places = rows.draw(np.random.default_rng(seed), most)
+        self.rows = rows.take(self.places)
+        self.spare_seconds = math.inf  # for finishing, once the search has ended
+        self.grammar = new_grammar(replace(problem, rows=self.rows))
         self.evaluations = 0
         self.work = 0.0  # evaluations, counted by their cost
         self.screening_rows = FEWEST_ROWS
