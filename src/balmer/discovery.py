@@ -1,7 +1,6 @@
 """From a table to a result: the plain function that the estimators and the commands both call."""
 
 import numbers
-import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -109,14 +108,13 @@ def _discover(
     if not prior.all():
         used = prior > 0
         X, y, prior, sigma = X[used], y[used], prior[used], None if sigma is None else sigma[used]
-    seed = secrets.randbelow(2**32) if settings.random_state is None else settings.random_state
     if (y == y[0]).all():
-        return replace(_constant(y, names, target), seed=seed)
+        return replace(_constant(y, names, target), seed=settings.random_state or 0)
 
     # Given error bars already say how the errors vary between rows.
     models = tuple(model for model in MODELS if sigma is None or model.kind == "additive")
     problem = Problem(tuple(names), target, Rows(X, y, prior), models, operators, settings.max_size)
-    with spend(settings, seed, progress) as budget:
+    with spend(settings, settings.random_state, progress) as budget:
         search = budget.search(problem, finishing=finishing_seconds)
         return finish(search, settings.model_selection, sigma)
 

@@ -1,20 +1,25 @@
 """The time, work and cores of one fit, which may be spent on several searches."""
 
 import math
+import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from balmer.formula.tree import Formula
-from balmer.search.epoch import run_epoch
-from balmer.search.islands import ISLANDS
+from balmer.search.checkpoint import Checkpoint
+from balmer.search.digest import digest
 from balmer.search.problem import Problem
 from balmer.search.run import Search
+from balmer.search.signals import stop_requests
 from balmer.search.stopping import is_done
+from balmer.search.workers import Workers, hire
+
+# For finishing, once the user has asked to stop.
+_GRACE_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,9 @@ class Budget:
         self,
         resources: Resources,
         seed: int,
-        executor: Executor | None,
+        workers: Workers,
+        checkpoint: Checkpoint | None,
+        is_interrupted: Callable[[], bool],
         progress: Callable[[Search], None] | None,
     ) -> None:
         self.seed = seed
@@ -46,16 +53,24 @@ class Budget:
         self._limit = resources.time_limit or math.inf
         self._deadline = time.perf_counter() + self._limit
         self._most = resources.max_evals or math.inf
-        self._executor, self._progress = executor, progress
+        self._workers, self._checkpoint = workers, checkpoint
+        self._is_interrupted, self._progress = is_interrupted, progress
         self._searches = 0
         self._stopped = False
 
     @property
     def is_spent(self) -> bool:
         """Whether the limits are reached, or the user has asked to stop."""
-        late = time.perf_counter() + self.reserve > self._deadline
-        self._stopped = self._stopped or late or self.evaluations >= self._most
+        self._stopped = self._must_stop(0.0) or self.evaluations >= self._most
         return self._stopped
+
+    def _must_stop(self, needed: float) -> bool:
+        if self._checkpoint:
+            if self._checkpoint.is_replaying:
+                return self._stopped  # To stop here would lose what an earlier run found.
+            needed += self._checkpoint.saving_seconds
+        late = time.perf_counter() + needed + self.reserve > self._deadline
+        return self._stopped or late or self._is_interrupted()
 
     def search(
         self,
@@ -67,50 +82,54 @@ class Budget:
         """Search for up to `most` evaluations. With none left, it only refits the `starts`.
 
         `finishing` estimates the seconds that the search's result will take, beyond the reserve.
+        That gets at most half of the time limit, and the search's `spare_seconds` say how much.
         """
         search = Search(problem, self.seed + (self._searches << 32), starts)
         self._searches += 1
-        if self._stopped or most <= 0:
-            return search
-        try:
-            longest, last = 0.0, time.perf_counter()
-            for _ in search.steps(self._executor, min(most, self._most - self.evaluations)):
+        allowed, checkpoint = min(most, self._most - self.evaluations), self._checkpoint
+        if allowed > 0 and not self._stopped:
+            if checkpoint:
+                checkpoint.begin(search, digest(problem, float(most), starts), allowed)
+            if not (checkpoint and checkpoint.is_replaying):
+                self._run(search, allowed, finishing)
+        self.evaluations += search.evaluations
+        spare = self._deadline - time.perf_counter()
+        search.spare_seconds = min(spare, _GRACE_SECONDS) if self._is_interrupted() else spare
+        return search
+
+    def _run(self, search: Search, most: float, finishing: Callable[[Search], float]) -> None:
+        merged, longest, last = search.evaluations, 0.0, time.perf_counter()
+        if merged and is_done(search, self.open_ended):
+            return
+        for _ in search.steps(self._workers, most):
+            if search.evaluations > merged:
+                merged = search.evaluations
+                if self._checkpoint:
+                    self._checkpoint.update(search)
                 if self._progress:
                     self._progress(search)
-                now = time.perf_counter()
-                longest, last = max(0.9 * longest, now - last), now
-                needed = self.reserve + min(finishing(search), self._limit / 2)
-                self._stopped = now + longest + needed > self._deadline
-                if self._stopped or is_done(search, self.open_ended):
-                    break
-        except KeyboardInterrupt:
-            self._stopped = True
-        self.evaluations += search.evaluations
-        search.spare_seconds = self._deadline - time.perf_counter()
-        return search
+            now = time.perf_counter()
+            longest, last = max(0.9 * longest, now - last), now
+            self._stopped = self._must_stop(longest + min(finishing(search), self._limit / 2))
+            if self._stopped or (merged and is_done(search, self.open_ended)):
+                return
 
 
 @contextmanager
 def spend(
-    resources: Resources, seed: int, progress: Callable[[Search], None] | None = None
+    resources: Resources, seed: int | None, progress: Callable[[Search], None] | None = None
 ) -> Iterator[Budget]:
-    """Compile the search if need be, then start the clock."""
-    run_epoch.prepare()
-    with _threads(resources.n_jobs) as executor:
-        yield Budget(resources, seed, executor, progress)
+    """Compile the search if need be, then start the clock.
 
-
-@contextmanager
-def _threads(n_jobs: int | None) -> Iterator[Executor | None]:
-    if n_jobs is None or n_jobs < 0:
-        from joblib import cpu_count  # It respects CPU affinity and a container's quota.
-
-        n_jobs = cpu_count() + 1 + (n_jobs or -1)
-    if n_jobs <= 1:
-        yield None
-        return
-    executor = ThreadPoolExecutor(min(n_jobs, ISLANDS), thread_name_prefix="balmer")
-    try:
-        yield executor
-    finally:
-        executor.shutdown(cancel_futures=True)
+    With no seed it takes the checkpoint's, or else a random one.
+    """
+    chosen, checkpoint = secrets.randbelow(2**32) if seed is None else int(seed), None
+    if resources.checkpoint is not None:
+        checkpoint = Checkpoint(resources.checkpoint, chosen, insist=seed is not None)
+        chosen = checkpoint.seed
+    with hire(resources.executor, resources.n_jobs) as workers, stop_requests() as is_interrupted:
+        try:
+            yield Budget(resources, chosen, workers, checkpoint, is_interrupted, progress)
+        finally:
+            if checkpoint:
+                checkpoint.save()

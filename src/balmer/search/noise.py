@@ -19,6 +19,8 @@ _PRICES = {"additive": 0.0, "mixed": 4.0, "relative": 2.0, "rounding": 0.0}
 _HEAVY_PRICE = 6.0
 _MAX_RANGE = 1e40  # of the weights, so that their squares stay floats
 _DEGREES = 3.0  # of Student's t
+# Rows that miss an otherwise exact law must leave a loss, as a better law may explain them.
+_LEAST_SCALE = 2e-6
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class NoiseModel:
             return gaussian
         residuals = gaussian(sample, predicted) * (sample.y - predicted)
         scale = (rms(residuals) or 1.0) * math.sqrt(_t_variance(_unit_squares(residuals)))
+        scale = max(scale, _LEAST_SCALE * _middle(np.abs(gaussian(sample, predicted) * sample.y)))
 
         def student(rows: Rows, values: Floats) -> Floats:
             weights = gaussian(rows, values)
@@ -105,7 +108,8 @@ def rms(values: Floats) -> float:
     if not 0 < largest < math.inf:
         return largest
     shares = values / largest
-    return largest * math.sqrt(shares @ shares / len(shares))
+    # BLAS would start threads of its own, and round by their number.
+    return largest * math.sqrt(np.einsum("i,i", shares, shares) / len(shares))
 
 
 def _middle(values: Floats) -> float:

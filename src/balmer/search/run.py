@@ -1,215 +1,259 @@
-"""The order in which the islands' epochs run, and what they share.
+"""One search: the front that its islands share, and how it adapts to what they find.
 
-The plan counts work and never time, and the islands never depend on the workers. Each epoch sees
-the front as it stood when the same island's last epoch was merged, and results are merged in the
-order they were planned. So a seed gives one result on any number of threads.
+Each epoch sees the front as it stood when the epoch was planned, and results are merged in the
+order of the plan. Planning changes nothing, so the whole state is a function of the seed and the
+count of epochs merged, on any number of workers.
 """
 
-import itertools
 import math
-import queue
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from balmer.formula.arrays import Floats
 from balmer.formula.tree import Formula
 from balmer.search.archive import Candidate, Front, entries, new_front, starting_front
-from balmer.search.epoch import Island, run_epoch
-from balmer.search.islands import FEWEST_ROWS, ISLANDS, MOST_ROWS, Colony, found_colony
-from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
+from balmer.search.islands import FEWEST_ROWS, MOST_ROWS, Epoch, found_colony, plan_epoch
+from balmer.search.noise import ROUNDING, NoiseModel
+from balmer.search.packing import pack, unpack
 from balmer.search.prices import LOSS_FLOOR, PURE_LOSS
-from balmer.search.problem import Problem, Sample, new_grammar, new_sample
-from balmer.search.rounding import ROUNDING_TOLERANCE, rounding_errors
+from balmer.search.problem import Problem
+from balmer.search.referee import Outcome, Referee
+from balmer.search.relevance import Relevance
+from balmer.search.schedule import Schedule
 from balmer.search.spelling import spell
-from balmer.search.workspace import Workspace, new_workspace
+from balmer.search.survey import hard_rows, missing_rows
+from balmer.search.weighing import CLEAN_LOSS, Weighing, by_residuals, by_target
+from balmer.search.workers import Task, Workers
 
-# The front is refitted on at most this many rows while the search runs.
-REFEREE_ROWS = 16_384
-
-_FIRST_EPOCH, _LONGEST_EPOCH = 250, 1500
-# Under this loss the errors are the arithmetic's, and say nothing about noise.
-_CLEAN_LOSS = 1e-16
-# Rounding can explain a loss only up to this one.
-_ROUNDED_LOSS = 1e-4
+# The front is refitted on this many random rows while the search runs, or fewer if they are wide.
+REFEREE_ROWS, _FEWEST_REFEREE_ROWS, _REFEREE_CELLS = 16_384, 1024, 2_000_000
+_MOST_ADDED_ROWS = 1024
 # Screening tells contenders apart while their gap in log loss, times its rows, exceeds this.
 _CLEAR_GAP = 64
+# In rows. The second keeps the surveys of a big table under a tenth of the time.
+_SURVEY, _SURVEYED_PER_WORK = 1 << 19, 50
 
-
-class _Epoch(NamedTuple):
-    colony: Colony
-    evaluations: int
-    outcome: Callable[[], Front]
+_COUNTERS = ("evaluations", "work", "improved_at", "screening_rows", "_surveyed", "_unsurveyed")
 
 
 class Search:
     def __init__(self, problem: Problem, seed: int, starts: Sequence[Formula] = ()) -> None:
         self.problem = problem
         self.seed = seed
-        rows = problem.rows
-        most = REFEREE_ROWS * len(rows.y) // max(len(rows.X), len(rows.y))
-        self.places = rows.draw(np.random.default_rng(seed), most)
-        self.rows = rows.take(self.places)
-        self.spare_seconds = math.inf  # for finishing, once the search has ended
-        self.grammar = new_grammar(replace(problem, rows=self.rows))
         self.evaluations = 0
         self.work = 0.0  # evaluations, counted by their cost
-        self.screening_rows = FEWEST_ROWS
         self.improved_at = 0.0  # the work at which the champion last got clearly better
-        self._colonies: dict[int, Colony] = {}
-        self._founded = 0
-        self._idle: queue.SimpleQueue[Workspace] = queue.SimpleQueue()
+        self.screening_rows = FEWEST_ROWS
+        self.spare_seconds = math.inf  # for finishing, once the search has ended
+        self.is_cut_short = False  # whether the last epoch was shorter than planned
+        self._schedule = Schedule()
+        self._surveyed = 0  # rows in all
+        self._unsurveyed = 0  # rows that the champion has yet to be tried on
+
+        table = problem.rows
+        most = min(REFEREE_ROWS, max(_REFEREE_CELLS // table.X.shape[1], _FEWEST_REFEREE_ROWS))
+        most = most * len(table.y) // max(len(table.X), len(table.y))
+        self._use_rows(table.draw(np.random.default_rng(seed), most))
+        self._drawn = len(self.places)
+        self._relevance = Relevance(self.rows)
         self._front = starting_front(starts)
-        self._weigh_by_target()
+        self._reweigh(by_target(self._searched))
+        self._restart_survey()
+        self._hard = np.zeros(0, dtype=int)
+        self._scores = self._relevance.scores(self.formula(self._champion))
+
+    @property
+    def noise(self) -> NoiseModel:
+        return self._weighing.noise
 
     def champion(self) -> Candidate:
-        return min(self.entries, key=lambda candidate: candidate.length)
+        return self._champion
 
     def is_exact(self) -> bool:
         """Whether the shortest description leaves nothing but rounding."""
-        floored = self.champion().loss < LOSS_FLOOR and not self._is_misweighted()
+        floored = self._champion.loss < LOSS_FLOOR and not self._is_misweighted()
         return floored or self.noise == ROUNDING
+
+    def is_surveyed(self) -> bool:
+        """Whether the champion has been tried on every row of the table."""
+        return self._unsurveyed <= 0
 
     def _is_misweighted(self) -> bool:
         """Whether the data have turned out clean, while the weights are still those for noise."""
         suited = ROUNDING, self.problem.noise_models[0]
-        return self.champion().loss < _CLEAN_LOSS and self.noise not in suited
+        return self._champion.loss < CLEAN_LOSS and self.noise not in suited
 
     def formula(self, entry: Candidate, decimals: bool = False) -> Formula:
         return spell(entry.tree, self.problem.operator_names, decimals)
 
-    def steps(self, executor: Executor | None, most: float) -> Iterator[None]:
-        """Run until `most` evaluations, and yield whenever the search may be stopped.
-
-        Easy laws need one island and little work, so islands and epochs grow from stage to stage.
-        """
-        planned = 0
-        for stage in itertools.count():
-            islands = min(ISLANDS, 2**stage)
-            pending: deque[_Epoch] = deque()
-            for index in list(range(islands)) * min(3 + stage, 12):
-                if len(pending) == islands:
-                    self._merge(pending.popleft())
-                    yield
-                if self._is_misweighted():
-                    break
-                if planned < most:
-                    colony = self._colony(index)
-                    work = min(_FIRST_EPOCH * 2**stage, _LONGEST_EPOCH)
-                    count = int(min(work / colony.cost, most - planned))
-                    pending.append(_Epoch(colony, count, self._start(executor, colony, count)))
-                    planned += count
-            while pending:
-                self._merge(pending.popleft())
-                yield
-            if planned >= most:
-                return
-            self._adapt_noise()
-            self._adapt_rows()
-
-    def _colony(self, index: int) -> Colony:
-        if index not in self._colonies or self._colonies[index].life <= 0:
-            self._founded += 1
-            seed = self.seed, self._founded
-            self._colonies[index] = found_colony(
-                index, seed, self.grammar, self.rows, self._weights, self.screening_rows
-            )
-        return self._colonies[index]
-
-    def _start(self, executor: Executor | None, colony: Colony, count: int) -> Callable[[], Front]:
-        """Returns a call that gives the epoch's front. Without an executor it does the work."""
-        shared = Front.from_buffer_copy(self._front)
-        # Once the law is in hand, every island helps to shorten it.
-        if not colony.isolated or self.champion().loss < PURE_LOSS:
-            colony.mark_news(shared)
-        arguments = colony.island, colony.screen, shared, count
-        if executor is None:
-            return lambda: self._run(*arguments)
-        return executor.submit(self._run, *arguments).result
-
-    def _run(self, island: Island, screen: Sample, shared: Front, count: int) -> Front:
+    def steps(self, workers: Workers | None, most: float) -> Iterator[None]:
+        """Run until `most` evaluations. It yields after each epoch, and often while it waits."""
+        workers, schedule = workers or Workers(), self._schedule
+        tasks: dict[int, Task] = {}
         try:
-            work = self._idle.get_nowait()
-        except queue.Empty:
-            length = self._whole.data.length
-            work = new_workspace(length, length)
-        run_epoch(work, island, self.grammar, screen, self._whole, shared, count)
-        self._idle.put(work)
-        return shared
+            while self.evaluations < most:
+                left = most - self.evaluations
+                for index in schedule.turns:
+                    if index not in schedule.epochs:
+                        schedule.epochs[index] = self._plan(index)
+                    epoch = schedule.epochs[index]
+                    if left > 0 and index not in tasks:
+                        count = int(min(epoch.evaluations, left))
+                        tasks[index] = workers.start(
+                            self._referee, replace(epoch, evaluations=count)
+                        )
+                    left -= epoch.evaluations
+                while not tasks[schedule.turns[0]].wait():
+                    yield
+                task = tasks.pop(schedule.turns[0])
+                self._merge(task.epoch, task.outcome())
+                for index in tasks.keys() - schedule.epochs.keys():
+                    tasks.pop(index).cancel()
+                yield
+        finally:
+            for task in tasks.values():
+                task.cancel()
 
-    def _merge(self, epoch: _Epoch) -> None:
-        before = self.champion().length
-        self._take_news(epoch.outcome(), self._front)
+    def _plan(self, index: int) -> Epoch:
+        schedule, seed = self._schedule, (self.seed, self._schedule.merged, index)
+        colony = schedule.colonies.get(index) or found_colony(
+            index,
+            seed,
+            self._referee.grammar,
+            self.rows,
+            self._weighing.weights,
+            self.screening_rows,
+            self._hard,
+        )
+        # Once the law is in hand, every island helps to shorten it.
+        listens = not colony.isolated or self._champion.loss < PURE_LOSS
+        columns = self._relevance.choose(self._scores, index, seed)
+        return plan_epoch(colony, self._front, listens, columns, schedule.epoch_work(self.work))
+
+    def _merge(self, epoch: Epoch, outcome: Outcome) -> None:
+        schedule, before, was_exact = self._schedule, self._champion.length, self.is_exact()
+        self.is_cut_short = epoch.evaluations < schedule.epochs[schedule.turns[0]].evaluations
+        schedule.complete(outcome[0])
+        self._take_news(unpack(Front, outcome[1]), self._front)
         self.evaluations += epoch.evaluations
         self.work += epoch.evaluations * epoch.colony.cost
-        epoch.colony.life -= epoch.evaluations
         clear = 0.5 if self.is_exact() else 3 + 0.005 * len(self.rows.y)
-        if self.champion().length < before - clear:
+        if self._champion.length < before - clear:
             self.improved_at = self.work
+            self._restart_survey()
+        if self.is_exact() and not was_exact:
+            schedule.epochs.clear()  # They were planned without the law.
+        self._survey()
+        if schedule.left <= 0 or self._is_misweighted():
+            self._adapt_weights()
+            self._adapt_screens()
+            schedule.next_stage(self.work)
 
     def _take_news(self, source: Front, front: Front) -> None:
         for size, candidate in enumerate(source.by_size):
             if candidate.news and candidate.length < front.by_size[size].length:
                 candidate.news = False
                 front.by_size[size] = candidate
+        self._use_front(front)
+
+    def _use_front(self, front: Front) -> None:
         self._front = front
         self.entries: list[Candidate] = entries(front)
+        self._champion = min(self.entries, key=lambda candidate: candidate.length)
 
-    def _adapt_noise(self) -> None:
-        """Weigh the rows by the likeliest account of the champion's residuals."""
-        champion, rows = self.champion(), self.rows
+    def _use_rows(self, places: Any) -> None:
+        self.places, self.rows = places, self.problem.rows.take(places)
+        self._searched = replace(self.problem, rows=self.rows)
+
+    def _use_weights(self, weighing: Weighing) -> None:
+        self._weighing, self._referee = weighing, Referee(self._searched, weighing.weights)
+
+    def _reweigh(self, weighing: Weighing) -> None:
+        self._use_weights(weighing)
+        self._take_news(self._referee.rescore(self._front), new_front())
+        self._schedule.forget_lengths()
+
+    def _adapt_weights(self) -> None:
         if self._is_misweighted():
-            self._weigh_by_target()
+            self._reweigh(by_target(self._searched))
             return
-        formula = self.formula(champion)
-        predicted = rows.predict(formula)
-        if champion.loss < LOSS_FLOOR or not np.isfinite(predicted).all():
-            return
-        if champion.loss < _ROUNDED_LOSS and rows.windows is None:
-            errors = rounding_errors(formula, rows.X, rows.y)
-            if rms((rows.y - predicted) / errors) < ROUNDING_TOLERANCE:
-                if self.noise != ROUNDING:
-                    self._reweigh(ROUNDING, rows.prior / errors)
-                return
-        if champion.loss < _CLEAN_LOSS:
-            return
-        noise = likeliest(self.problem.noise_models, rows, predicted)
-        weights = noise.weights(rows, predicted)
-        if noise != self.noise or np.log(weights / self._weights).std() > 0.03:
-            self._reweigh(noise, weights)
+        weighing = by_residuals(self._searched, self.formula(self._champion), self._champion.loss)
+        if weighing and not weighing.resembles(self._weighing):
+            self._reweigh(weighing)
 
-    def _weigh_by_target(self) -> None:
-        noise = self.problem.noise_models[0]
-        self._reweigh(noise, self.rows.prior * noise.inverse_scales(self.rows.y))
-
-    def _reweigh(self, noise: NoiseModel, weights: Floats) -> None:
-        """Have the referee score the front again, under new weights."""
-        self.noise: NoiseModel = noise
-        self._weights = weights
-        self._whole = new_sample(self.rows, weights)
-        for candidate in entries(self._front):
-            candidate.news = True
-        rescored = self._run(Island(front=self._front), self._whole, new_front(), 0)
-        self._take_news(rescored, new_front())
-        for colony in self._colonies.values():
-            colony.known.clear()
-
-    def _adapt_rows(self) -> None:
+    def _adapt_screens(self) -> None:
         """Screen on more rows as the contenders get closer, and on fewer if they draw apart."""
+        formula = self.formula(self._champion)
+        self._scores = self._relevance.scores(formula)
         if self.is_exact():
+            self._hard = self._hard[:0]
             return
-        third = max(self.grammar.max_size // 3, self.entries[0].size)
+        if self.rows.windows is None and len(self.rows.y) > FEWEST_ROWS:
+            self._hard = hard_rows(formula, self.rows, self.noise)
+        third = max(self.problem.max_size // 3, self.entries[0].size)
         short = min(entry.loss for entry in self.entries if entry.size <= third)
         ratio = max(short, LOSS_FLOOR) / max(self.entries[-1].loss, LOSS_FLOOR)
         gap = math.log(ratio) * self.screening_rows
-        if gap < _CLEAR_GAP and self.screening_rows < min(len(self.rows.y), MOST_ROWS):
+        if gap < _CLEAR_GAP and self.screening_rows < min(self._drawn, MOST_ROWS):
             self.screening_rows *= 2
         elif gap > 4 * _CLEAR_GAP and self.screening_rows > FEWEST_ROWS:
             self.screening_rows //= 2
         else:
             return
-        self._colonies.clear()
+        self._schedule.colonies.clear()
+        self._schedule.epochs.clear()
+
+    def _restart_survey(self) -> None:
+        table = self.problem.rows
+        room = self._drawn <= len(self.places) < min(len(table.y), self._drawn + _MOST_ADDED_ROWS)
+        self._unsurveyed = len(table.y) if room and table.windows is None else 0
+
+    def _survey(self) -> None:
+        """Try the champion on the next part of a big table, and give the referee its worst rows."""
+        due = self._schedule.stage > 1 and self._surveyed < _SURVEYED_PER_WORK * self.work
+        if self.is_surveyed() or not (due or self.is_exact()):
+            return
+        table, formula = self.problem.rows, self.formula(self._champion)
+        start = self._surveyed % len(table.y)
+        part = table.take(slice(start, start + _SURVEY))
+        self._surveyed += len(part.y)
+        self._unsurveyed -= len(part.y)
+        added = np.setdiff1d(
+            start + missing_rows(formula, part, self.rows, self.noise), self.places
+        )
+        if not any(model.heavy for model in self.problem.noise_models):
+            # Nothing would weigh an outlier down, so it must not count for more than its share.
+            added = added[~np.isfinite(table.take(added).predict(formula))]
+        if len(added) and len(self.places) < self._drawn + _MOST_ADDED_ROWS:
+            self._use_rows(np.append(self.places, added))
+            weighing = by_residuals(self._searched, formula, max(self._champion.loss, CLEAN_LOSS))
+            self._reweigh(weighing or by_target(self._searched))
+            self._hard = hard_rows(formula, self.rows, self.noise)
+
+    def outcome(self) -> dict[str, Any]:
+        """What `restore` needs for a search that will not go on."""
+        models = *self.problem.noise_models, ROUNDING
+        return {name: getattr(self, name) for name in _COUNTERS} | {
+            "front": pack(self._front),
+            "added": self.places[self._drawn :],
+            "noise": models.index(self.noise),
+            "weights": self._weighing.weights,
+        }
+
+    def state(self) -> dict[str, Any]:
+        """What `restore` needs to go on. Later steps do not change it."""
+        plan = {"schedule": self._schedule.state(), "hard": self._hard, "scores": self._scores}
+        return self.outcome() | plan
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for name in _COUNTERS:
+            setattr(self, name, state[name])
+        self._use_rows(np.append(self.places[: self._drawn], state["added"]))
+        noise = (*self.problem.noise_models, ROUNDING)[state["noise"]]
+        self._use_weights(Weighing(noise, state["weights"]))
+        self._use_front(unpack(Front, state["front"]))
+        if "schedule" in state:
+            self._schedule = Schedule.restore(state["schedule"])
+            self._hard, self._scores = state["hard"], state["scores"]

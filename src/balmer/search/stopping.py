@@ -13,7 +13,7 @@ def is_done(search: Search, open_ended: bool) -> bool:
     # The longer an exact formula and the more it has fitted, the likelier a shorter one exists.
     fitted = sum(champion.tree[i].free for i in range(champion.tree[0].length))
     patience = 500 + champion.size**3 * (1 + fitted) * (0.5 if champion.loss < PURE_LOSS else 5)
-    if search.is_exact() and waited >= patience:
+    if search.is_exact() and search.is_surveyed() and waited >= patience:
         return True
     stalled = waited > max(_LEAST_PATIENCE, search.improved_at)
     return open_ended and (stalled or search.work > _MOST_WORK)

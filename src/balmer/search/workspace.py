@@ -1,5 +1,6 @@
 """One thread's scratch memory. Nothing in it outlives an epoch."""
 
+import threading
 from typing import Annotated
 
 from balmer.evolution.chance import Stream
@@ -17,6 +18,8 @@ from balmer.search.problem import Grammar, Sample
 BANK_ENTRIES = 512
 ENTRY_NODES = 20
 
+_thread = threading.local()
+
 
 @struct
 class Workspace(Struct):
@@ -24,6 +27,7 @@ class Workspace(Struct):
     grammar: Grammar
     habits: Habits
     sample: Sample
+    columns: Array[int]  # those that new parts are made of
     stream: Stream
     functions: Mapping
     function: int  # the last one drawn for the child, or -1
@@ -53,11 +57,14 @@ class Workspace(Struct):
     entries: Annotated[Array[Node], BANK_ENTRIES * ENTRY_NODES]
 
 
-def new_workspace(rows: int, screening_rows: int) -> Workspace:
-    work = Workspace(new_fitter(rows))
-    work.vectors = allocate(3, screening_rows)[0]
-    work.bank = allocate(2 * BANK_ENTRIES, screening_rows)[0]
-    return work
+def own_workspace(rows: int) -> Workspace:
+    """This thread's, with room for that many rows. Pages that no epoch touches cost nothing."""
+    if getattr(_thread, "rows", 0) < rows:
+        work = Workspace(new_fitter(rows))
+        work.vectors = allocate(3, rows)[0]
+        work.bank = allocate(2 * BANK_ENTRIES, rows)[0]
+        _thread.work, _thread.rows = work, rows
+    return _thread.work
 
 
 @kernel

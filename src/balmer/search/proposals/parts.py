@@ -53,13 +53,13 @@ _MAX_BORROWED = 10
 @kernel
 def random_column(work: Workspace) -> int:
     """Any column or, in a wide table more often, one that the lender already uses."""
-    count, child = len(work.grammar.columns), work.lender
+    count, child = len(work.columns), work.lender
     if count > 4 and chance(work.stream, 1 - 4 / count):
         for _ in range(3):
             node = child[below(work.stream, child[0].length)]
             if node.op == VARIABLE:
                 return node.column
-    return below(work.stream, count)
+    return work.columns[below(work.stream, count)]
 
 
 @kernel
@@ -269,7 +269,7 @@ def speculate(work: Workspace, tree: Tree, product: int) -> None:
         tree[factor].free = tree[factor].free or tree[factor].op == VARIABLE
         factor = end(tree, factor)
     offers = min(_MAX_SPECULATION, work.sample.rows // 3)
-    for offer in range(min(len(columns), offers)):
-        column = offer if len(columns) <= offers else random_column(work)
+    for offer in range(min(len(work.columns), offers)):
+        column = work.columns[offer] if len(work.columns) <= offers else random_column(work)
         if not columns[column].has_zero and not find_variable(tree, product, column):
             append_variable(tree, product, column, 0.0, True)

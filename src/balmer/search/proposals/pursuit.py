@@ -96,14 +96,14 @@ def _times_choice(work: Workspace, out: Row, choice: int, as_power: bool) -> Non
 @kernel
 def _scan(work: Workspace, size: int, groups: int, as_power: bool) -> tuple[int, float, float]:
     """The best of the columns, some monomials and that many groups, with its gain and its step."""
-    columns, tried = len(work.grammar.columns), row(work.vectors, _TRIED)
+    columns, tried = len(work.columns), row(work.vectors, _TRIED)
     first_column, first_entry = below(work.stream, columns), below(work.stream, BANK_ENTRIES)
     ways = 2 if work.grammar.quotients and not as_power else 1
     monomials = 0 if as_power or columns == 1 else _MONOMIAL_SCAN
     best, best_gain, best_step = 0, 0.0, 0.0
     for turn in range(-ways * min(columns, _MAX_COLUMNS), monomials + groups):
         if turn < 0:
-            choice = ~(2 * ((first_column + ~turn // ways) % columns) + ~turn % ways)
+            choice = ~(2 * work.columns[(first_column + ~turn // ways) % columns] + ~turn % ways)
         elif turn < monomials:
             choice = (first_entry + turn) % MONOMIALS
         else:

@@ -1,0 +1,43 @@
+"""All that a worker needs to run epochs: the searched rows, their weights and the grammar."""
+
+from typing import Any
+
+from balmer.formula.arrays import Floats
+from balmer.numeric.structs import view
+from balmer.search.archive import Front, entries, new_front
+from balmer.search.epoch import Island, run_epoch
+from balmer.search.islands import Epoch
+from balmer.search.packing import pack, unpack
+from balmer.search.problem import Problem, new_grammar, new_sample
+from balmer.search.workspace import own_workspace
+
+Outcome = tuple[bytes, bytes]  # the island, and the front with the island's news marked
+
+
+class Referee:
+    def __init__(self, problem: Problem, weights: Floats) -> None:
+        self.problem, self.weights = problem, weights
+        self.grammar = new_grammar(problem)
+        self._whole = new_sample(problem.rows, weights)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The grammar and the sample hold addresses, so each process builds its own."""
+        return Referee, (self.problem, self.weights)
+
+    def run(self, epoch: Epoch) -> Outcome:
+        colony = epoch.colony
+        island, front = unpack(Island, colony.island), unpack(Front, epoch.front)
+        screen = new_sample(self.problem.rows.take(colony.places), colony.weights)
+        work = own_workspace(max(self._whole.data.length, screen.data.length))
+        work.columns = view(epoch.columns.copy())
+        run_epoch(work, island, self.grammar, screen, self._whole, front, epoch.evaluations)
+        return pack(island), pack(front)
+
+    def rescore(self, front: Front) -> Front:
+        """The same formulas refitted under these weights, and marked as news."""
+        island, rescored = Island(front=front), new_front()
+        for candidate in entries(island.front):
+            candidate.news = True
+        work = own_workspace(self._whole.data.length)
+        run_epoch(work, island, self.grammar, self._whole, self._whole, rescored, 0)
+        return rescored
