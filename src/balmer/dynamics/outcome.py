@@ -1,0 +1,95 @@
+"""From the formula chosen for one equation to its result: digits, error bars and verdict."""
+
+import math
+
+from balmer.dynamics.series import Series
+from balmer.dynamics.standings import Standings
+from balmer.dynamics.view import PRECISE, View, misfit
+from balmer.finish.choice import _equations, _pareto, _Scored
+from balmer.finish.constants import _round_in_turn
+from balmer.finish.result import Noise, Result, Verdict
+from balmer.formula.arrays import Floats
+from balmer.formula.tree import Formula, columns, free_constants, with_constants
+from balmer.search.budget import Budget
+
+_ROUNDING_NATS = 2.0
+
+
+def conclude(series: Series, standings: Standings, state: int, budget: Budget) -> Result:
+    course, view, chosen = standings.course, standings.view(state), standings.chosen[state]
+    spread = course.spreads[state]
+
+    def score(formula: Formula, price: float) -> _Scored:
+        error = view.error(view.residuals(formula))
+        written = standings.form(state).explicit(formula)
+        loss = float(error * spread * error * spread)
+        return _Scored(written, price, loss, misfit(error, view.count) + price)
+
+    covariance = view.polish(chosen.formula).covariance
+    final = score(_rounded(view, chosen.formula, covariance), chosen.price)
+    # The others are scored near the chosen system's path, where they can only seem to beat it.
+    others = [score(formula, price) for formula, _, price in standings.fronts[state]]
+    others = [_Scored(e.formula, e.price, e.loss, max(e.length, final.length)) for e in others]
+    front = _pareto([final, *others], final)
+    verdict = standings.verdict(state)
+    if (
+        verdict != "exact"
+        and not columns(final.formula)
+        and not _is_nonzero(chosen.formula, covariance)
+    ):
+        verdict = "nothing found"
+    error = math.sqrt(final.loss)
+    explanation = _explain(verdict, series.states[state], error, spread, bool(standings.orbit))
+    total = sum(len(each.t) for each in series.trajectories)
+    if len(course.measured) < total / 1.25:
+        explanation += f" The {total:,} samples were condensed to {len(course.measured):,}."
+    return Result(
+        series.ode_names(course.order),
+        series.derivative(series.states[state], course.order),
+        _equations(front),
+        front.index(final),
+        covariance,
+        Noise("additive", error, 0.0),
+        verdict,
+        explanation,
+        budget.evaluations,
+        budget.seed,
+    )
+
+
+def _is_nonzero(constant: Formula, covariance: Floats) -> bool:
+    return all(value**2 > 16 * covariance[0, 0] for value in free_constants(constant))
+
+
+def _rounded(view: View, formula: Formula, covariance: Floats) -> Formula:
+    """An integrator's errors do not average out, so precise data are rounded beyond their bars."""
+
+    def cost(formula: Formula) -> float:
+        return misfit(view.error(view.residuals(formula)), view.count)
+
+    precise = view.error(view.residuals(formula)) < PRECISE
+    for caution in (1e3, 30.0, 1.0, 0.03) if precise else (1.0, 0.03):
+        values = _round_in_turn(free_constants(formula), covariance, caution)
+        if cost(rounded := with_constants(formula, values)) <= cost(formula) + _ROUNDING_NATS:
+            return rounded
+    return formula
+
+
+def _explain(verdict: Verdict, name: str, error: float, spread: float, simulated: bool) -> str:
+    if verdict == "nothing found":
+        return f"No equation describes how {name} changes. More samples or states may show a law."
+    subject = "Its simulation" if simulated else "The equation, averaged between samples,"
+    if verdict == "exact":
+        return f"{subject} follows {name} to the precision of the data."
+    scatter = f"{subject} misses {name} by {error:.2g} a sample, where it varies by {spread:.2g}."
+    if verdict == "within noise":
+        return (
+            f"{scatter} The errors show no pattern. Only more precise data, or trajectories from "
+            "other starts, could test it further."
+        )
+    if error < PRECISE * spread:
+        return f"{scatter} The errors show a pattern, which may be that of an integrator."
+    return (
+        f"{scatter} The errors show a pattern. A longer search, another state or input, or a "
+        "higher order may find the law."
+    )

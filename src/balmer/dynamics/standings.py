@@ -1,0 +1,144 @@
+"""The best system so far. Finalists are judged by simulation or, failing that, by the weak form."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from balmer.dynamics.course import Course
+from balmer.dynamics.shooting import Orbit, shoot
+from balmer.dynamics.view import View, misfit
+from balmer.dynamics.weak import weak_view
+from balmer.finish.finalists import Finalist
+from balmer.finish.result import Verdict
+from balmer.formula.tree import Constant, Formula, Variable, call, with_constants
+from balmer.search.noise import rms
+from balmer.search.prices import pole_price
+
+_NOTHING = Finalist(Constant(0.0), math.inf, 0.0)
+_EXACT = 1e-8  # of a state's spread
+# In nats: what a challenger must gain, and how far it may trail in the search to get its trial.
+_MARGIN, _BENEFIT_OF_DOUBT = 0.3, 10.0
+
+
+def shape(formula: Formula) -> Formula:
+    return with_constants(formula, itertools.repeat(1.0))
+
+
+@dataclass
+class Form:
+    """An equation's weak form. With a multiplier, formulas stand for the equation times that."""
+
+    view: View
+    multiplier: int | None
+    best: Finalist = _NOTHING
+    front: list[Finalist] = field(default_factory=list)
+
+    @property
+    def length(self) -> float:
+        return self.best.length + (self.multiplier is not None) * pole_price(self.view.count)
+
+    def explicit(self, formula: Formula) -> Formula:
+        if self.multiplier is None:
+            return formula
+        return call("div", formula, Variable(self.multiplier))
+
+
+class Standings:
+    def __init__(self, course: Course) -> None:
+        self.course = course
+        states = range(len(course.noise))
+        crossing = [k for k in states if np.ptp(np.sign(course.points[:, k])) == 2]
+        multipliers = [None, *crossing] if course.order > 1 else [None]
+        self.forms = [[Form(weak_view(course, k, m), m) for m in multipliers] for k in states]
+        self.chosen = [_NOTHING for _ in states]
+        self.fronts: list[list[Finalist]] = [[] for _ in states]
+        self.orbit: Orbit | None = None
+
+    def form(self, state: int) -> Form:
+        return min(self.forms[state], key=lambda form: form.length)
+
+    def view(self, state: int) -> View:
+        return self.orbit.view(state) if self.orbit else self.form(state).view
+
+    def error(self, state: int) -> float:
+        """In predicting one sample, as a share of the state's spread."""
+        if self.orbit:
+            return self.orbit.error(state)
+        form = self.form(state)
+        return form.view.error(form.view.residuals(form.best.formula))
+
+    def verdict(self, state: int) -> Verdict:
+        if self.error(state) < max(_EXACT, 3 * self.orbit.finest(state) if self.orbit else 0):
+            return "exact"
+        if self.orbit:
+            return "approximate" if self.orbit.strays(state) else "within noise"
+        form = self.form(state)
+        return (
+            "within noise" if rms(form.view.residuals(form.best.formula)) < 1.2 else "approximate"
+        )
+
+    def enter_weak(self, state: int, form: Form, front: list[Finalist]) -> None:
+        form.front = front
+        for each in _contenders(front):
+            formula, residuals, _ = form.view.polish(each.formula)
+            length = misfit(form.view.error(residuals), form.view.count) + each.price
+            if length < form.best.length:
+                form.best = Finalist(formula, length, each.price)
+        if self.form(state).multiplier is not None:
+            # No simulation gets past a division by zero.
+            self.orbit = None
+        if not self.orbit:
+            self.chosen = [self.form(k).best for k in range(len(self.chosen))]
+            self.fronts[state] = self.form(state).front
+        elif form.multiplier is None:
+            self.challenge(state, front)
+
+    def enter(self, state: int, front: list[Finalist]) -> None:
+        """Take the front of a search in the simulation's view."""
+        self.fronts[state], held = front, self.chosen[state]
+        prices = [each.price for each in front if shape(each.formula) == shape(held.formula)]
+        self.chosen[state] = held._replace(price=min(prices, default=held.price))
+        self.challenge(state, front)
+
+    def challenge(self, state: int, front: list[Finalist]) -> None:
+        for each in _contenders(front):
+            if shape(each.formula) != shape(self.chosen[state].formula):
+                system = [*self.chosen[:state], each, *self.chosen[state + 1 :]]
+                self._try(system, self.orbit, [state], _MARGIN)
+
+    def reconsider(self) -> None:
+        """Refit the whole system and, while it drifts, try the weak forms' choices together."""
+        states = range(len(self.chosen))
+        if self.orbit:
+            self._try(self.chosen, self.orbit, states, 0.0)
+        forms = [self.form(state) for state in states]
+        lost = not self.orbit or any(map(self.orbit.drifts, states))
+        if lost and all(form.multiplier is None for form in forms):
+            self._try([form.best for form in forms], None, states, _MARGIN)
+
+    def _try(
+        self, system: list[Finalist], near: Orbit | None, changed: Sequence[int], margin: float
+    ) -> None:
+        orbit = shoot(self.course, [each.formula for each in system], near, changed)
+        if orbit and _length(orbit, system) < _length(self.orbit, self.chosen) - margin:
+            self.orbit = orbit
+            pairs = zip(system, orbit.formulas, strict=True)
+            self.chosen = [each._replace(formula=formula) for each, formula in pairs]
+
+
+def _length(orbit: Orbit | None, system: list[Finalist]) -> float:
+    return orbit.misfit + sum(each.price for each in system) if orbit else math.inf
+
+
+def _contenders(front: list[Finalist]) -> list[Finalist]:
+    """The shortest descriptions, and those that would be if the misfit counted more or less."""
+    ranked = sorted(front, key=lambda each: each.length)
+    close = [each for each in ranked[:3] if each.length < ranked[0].length + _BENEFIT_OF_DOUBT]
+    for weight in (0.1, 0.3, 2.0):
+        best = min(front, key=lambda each: each.price + weight * (each.length - each.price))
+        if best not in close and (weight > 1 or best.length - best.price < -300):
+            close.append(best)
+    return close
