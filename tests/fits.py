@@ -8,11 +8,13 @@ from balmer import SymbolicRegressor
 
 # An exact law ends the search early, so this much is only ever spent by a failing test.
 AMPLE = 1_000_000
+_OF_FIT = ("sample_weight", "sigma", "groups", "X_units", "y_units")
 
 
-def fit(X, y, max_evals=20_000, *, sample_weight=None, sigma=None, **options):
+def fit(X, y, max_evals=20_000, **options):
+    given = {name: options.pop(name) for name in _OF_FIT if name in options}
     model = SymbolicRegressor(**{"random_state": 0, "n_jobs": 1, **options}, max_evals=max_evals)
-    return model.fit(X, y, sample_weight, sigma=sigma)
+    return model.fit(X, y, **given)
 
 
 def uniform(names, low=1, high=5, rows=200, seed=0):

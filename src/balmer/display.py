@@ -65,6 +65,7 @@ def _constant_lines(result: Result) -> list[str]:
     for name, constant in result.constants().items():
         label = f"{name} = " * (name in given or name.endswith("]"))
         error = f" ± {constant['stderr']:.2g}" * (uncertain and constant["stderr"] > 0)
+        error = ", undetermined" if constant["stderr"] == math.inf else error
         unit = f" {constant['unit']}" if constant.get("unit") else ""
         if label or error or unit:
             lines.append(label + number_text(constant["value"]) + error + unit)

@@ -9,14 +9,14 @@ from balmer.formula.arrays import Floats
 MAX_GROUPS = 5000
 
 
-def read_groups(groups: Any, rows: int) -> tuple[tuple[str, ...], Floats]:
+def read_groups(groups: Any, rows: int, used: Any = slice(None)) -> tuple[tuple[str, ...], Floats]:
     """The distinct labels in order of appearance, and each row's place among them."""
     import pandas as pd
 
     given = np.asarray(groups, dtype=None if hasattr(groups, "dtype") else object)
     if given.shape not in ((), (rows,)):
         raise ValueError(f"groups has the shape {given.shape}, but there are {rows} rows.")
-    codes, values = pd.factorize(np.broadcast_to(given, rows))
+    codes, values = pd.factorize(np.broadcast_to(given, rows)[used])
     if (codes < 0).any():
         raise ValueError(f"groups has no label in row {codes.argmin()}.")
     if len(values) > MAX_GROUPS:

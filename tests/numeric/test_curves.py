@@ -5,7 +5,7 @@ from scipy.optimize import least_squares
 from balmer.formula.arrays import evaluate
 from balmer.formula.operators import OPERATORS
 from balmer.formula.text import parse
-from balmer.formula.tree import free_constants, with_constants
+from balmer.formula.tree import Constant, Variable, call, free_constants, with_constants
 from balmer.numeric.curves import fit_constants
 
 X = np.random.default_rng(0).uniform(0.1, 0.9, (50, 2))
@@ -37,9 +37,11 @@ def test_leading_coefficients_need_no_starting_values():
 
 def test_constants_that_share_a_slot_stay_equal():
     y = 2.5 * np.sin(2.5 * X[:, 0]) + NOISE
-    first, second = free_constants(fit_constants(parse("2.0*sin(2.0*x)", ["x"]), X, y, [0, 0]))
+    shared = Constant(2.0, name="k")
+    start = call("mul", shared, call("sin", call("mul", shared, Variable(0))))
+    [found] = free_constants(fit_constants(start, X, y))
     expected = least_squares(lambda c: c * np.sin(c * X[:, 0]) - y, 2.0, xtol=1e-15).x[0]
-    assert first == second == pytest.approx(expected, rel=1e-6)
+    assert found == pytest.approx(expected, rel=1e-6)
 
 
 def test_an_undefined_start_is_refused():

@@ -5,8 +5,8 @@ import math
 from balmer.dynamics.series import Series
 from balmer.dynamics.standings import Standings
 from balmer.dynamics.view import PRECISE, View, misfit
-from balmer.finish.choice import _equations, _pareto, _Scored
 from balmer.finish.constants import _round_in_turn
+from balmer.finish.front import Scored, equations, pareto
 from balmer.finish.result import Noise, Result, Verdict
 from balmer.formula.arrays import Floats
 from balmer.formula.tree import Formula, columns, free_constants, with_constants
@@ -19,18 +19,18 @@ def conclude(series: Series, standings: Standings, state: int, budget: Budget) -
     course, view, chosen = standings.course, standings.view(state), standings.chosen[state]
     spread = course.spreads[state]
 
-    def score(formula: Formula, price: float) -> _Scored:
+    def score(formula: Formula, price: float) -> Scored:
         error = view.error(view.residuals(formula))
         written = standings.form(state).explicit(formula)
         loss = float(error * spread * error * spread)
-        return _Scored(written, price, loss, misfit(error, view.count) + price)
+        return Scored(written, price, loss, misfit(error, view.count) + price)
 
     covariance = view.polish(chosen.formula).covariance
     final = score(_rounded(view, chosen.formula, covariance), chosen.price)
     # The others are scored near the chosen system's path, where they can only seem to beat it.
     others = [score(formula, price) for formula, _, price in standings.fronts[state]]
-    others = [_Scored(e.formula, e.price, e.loss, max(e.length, final.length)) for e in others]
-    front = _pareto([final, *others], final)
+    others = [Scored(e.formula, e.price, e.loss, max(e.length, final.length)) for e in others]
+    front = pareto([final, *others], final)
     verdict = standings.verdict(state)
     if (
         verdict != "exact"
@@ -46,7 +46,7 @@ def conclude(series: Series, standings: Standings, state: int, budget: Budget) -
     return Result(
         series.ode_names(course.order),
         series.derivative(series.states[state], course.order),
-        _equations(front),
+        equations(front),
         front.index(final),
         covariance,
         Noise("additive", error, 0.0),

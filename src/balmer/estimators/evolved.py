@@ -10,6 +10,7 @@ from balmer.finish.result import Equation, Noise, Result, Verdict
 from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats, constant_slopes, evaluate
 from balmer.formula.tree import Formula, free_constants, size
+from balmer.search.noise import NoiseModel
 from balmer.search.rows import Rows
 
 _CHECKED_ROWS = 4096
@@ -68,4 +69,11 @@ def _covariance(formula: Formula, X: Floats, variance: float) -> Floats:
 def _verdict(formula: Formula, X: Floats, y: Floats, sample: np.ndarray) -> tuple[Verdict, str]:
     if (y == y[0]).all():
         return "nothing found", "The target is the same in every row."
-    return judge(formula, Rows(X, y, np.ones(len(y))), sample, np.ones(len(sample)), None)
+    return judge(
+        formula,
+        Rows(X, y, np.ones(len(y))),
+        sample,
+        NoiseModel("additive"),
+        np.ones(len(sample)),
+        None,
+    )

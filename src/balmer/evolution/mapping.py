@@ -6,7 +6,7 @@ from balmer.evolution.chance import Stream, roulette
 from balmer.numeric.compiler import kernel
 from balmer.numeric.structs import Array, Struct, struct, window
 
-MAX_CHOICES = 40
+MAX_CHOICES = 48
 
 # The prior counts as this many successes, spread over all the choices.
 _PRIOR_SUCCESSES = 30.0

@@ -1,23 +1,31 @@
 """Score the front on the target itself, choose from it, and finish the chosen formula."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
-from balmer.finish.constants import Rounder, extend_fit, refine
-from balmer.finish.finalists import Finalist, finalists
+from balmer.finish.constants import Rounder
+from balmer.finish.finalists import Finalist, Shortlist
+from balmer.finish.front import SELECTIONS, Scored, equations, pareto
+from balmer.finish.losses import Loss
 from balmer.finish.probes import between_rows, beyond_rows, explodes, runs_wild, telling_input
-from balmer.finish.result import Equation, Noise, Result, scores
+from balmer.finish.refinement import (
+    Errors,
+    count_constants,
+    errors_of,
+    extend_fit,
+    misfit_of,
+    refine,
+)
+from balmer.finish.result import Groups, Noise, Result
 from balmer.finish.sampling import finishing_rows, sample_size, streaming_seconds
 from balmer.finish.verdict import judge
-from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.arrays import Floats
 from balmer.formula.text import to_text
-from balmer.formula.tree import Formula, columns, free_constants, size
+from balmer.formula.tree import Formula, columns, per_group
 from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
-from balmer.search.prices import LOSS_FLOOR, pole_price
+from balmer.search.prices import pole_price
 from balmer.search.problem import Problem
 from balmer.search.rounding import rounding_errors
 from balmer.search.rows import Rows
@@ -28,141 +36,162 @@ _TIE = 3.0
 # Enough to outweigh what a spike gains by passing through an outlier at the edge of the data.
 _EXPLOSION = 30.0
 CHECKED_ROWS = 4096
-
-SELECTIONS: dict[str, Callable[[tuple[Equation, ...]], int]] = {
-    "best": lambda front: int(np.argmin([equation.bits for equation in front])),
-    "accuracy": lambda front: int(np.argmin([equation.loss for equation in front])),
-    "score": lambda front: int(np.argmax(scores(front))),
-}
+# A plain curve fit keeps the digits that other programs would print.
+_CURVE_CARE = 1e-4
 
 
-@dataclass(frozen=True)
-class _Scored:
-    formula: Formula
-    price: float
-    loss: float
-    length: float
+class _Jury:
+    """Scores formulas on the rows that finishing has time for."""
 
-    @cached_property
-    def size(self) -> int:
-        return size(self.formula)
+    def __init__(self, shortlist: Shortlist) -> None:
+        self.shortlist, self.table = shortlist, shortlist.problem.rows
+        needed = streaming_seconds(self.table, shortlist.champion, shortlist.is_exact)
+        self.streams = needed <= 2 * max(shortlist.spare_seconds, 0)
+        self.places = finishing_rows(shortlist, self.streams)
+        self.plain = plain = self.table.take(self.places)
+        if len(shortlist.places) < len(self.table.y):
+            defined = [
+                c for c in shortlist.contenders if np.isfinite(plain.predict(c.formula)).all()
+            ]
+            self.shortlist = shortlist = replace(
+                shortlist, contenders=defined or shortlist.contenders
+            )
+        self.rows, self.noise = _noise_of(shortlist, plain)
+        self.order = np.random.default_rng(0).permutation(len(plain.y))[:CHECKED_ROWS]
+        self.checked = checked = self.rows.take(self.order)
+        self.probes, self.outskirts = between_rows(checked.X), beyond_rows(checked.X)
+        self.weights = self.noise.weights(checked, checked.predict(shortlist.champion))
+        care = _CURVE_CARE if shortlist.is_curve else 1.0
+        self.rounder = Rounder(checked, self.weights, len(self.table.y), care)
+        self.allows = shortlist.problem.constraints.on_range(self.table.X)
+        self.is_loss = isinstance(self.noise, Loss)
 
+    def score(self, formula: Formula, price: float) -> Scored:
+        (misfit, predicted), plain = misfit_of(formula, self.rows, self.noise), self.plain
+        if misfit == math.inf or not self.allows(formula):
+            return Scored(formula, price, math.inf, math.inf)
+        if isinstance(loss := self.shortlist.problem.noise_models[0], Loss):
+            return Scored(formula, price, loss.mean(plain, predicted), misfit + price)
+        error = rms(plain.prior * (plain.y - predicted)) / rms(plain.prior)
+        return Scored(formula, price, error * error, misfit + price)
 
-def finish(search: Search, selection: str, sigma: Floats | None) -> Result:
-    problem, contenders = search.problem, finalists(search)
-    table, streams = problem.rows, streaming_seconds(search) <= 2 * max(search.spare_seconds, 0)
-    places = finishing_rows(search, _shortest(contenders) if streams else None)
-    problem = replace(problem, rows=table.take(places))
-    sampled = len(problem.rows.y) < len(table.y)
-    if len(search.rows.y) < len(table.y):
-        contenders = [c for c in contenders if np.isfinite(problem.rows.predict(c.formula)).all()]
-    champion = _shortest(contenders)
-    order = np.random.default_rng(0).permutation(len(problem.rows.y))[:CHECKED_ROWS]
-    rows, noise = _noise_of(champion, search, problem.rows)
-    checked, probes = rows.take(order), between_rows(problem.rows.X[order])
-
-    def score(formula: Formula, price: float) -> _Scored:
-        predicted = evaluate(formula, rows.X)
-        if not np.isfinite(predicted).all():
-            return _Scored(formula, price, math.inf, math.inf)
-        error = rms(problem.rows.prior * (rows.y - predicted)) / rms(problem.rows.prior)
-        return _Scored(formula, price, error * error, noise.misfit(rows, predicted) + price)
-
-    weights = noise.weights(checked, evaluate(champion, checked.X))
-    rounder = Rounder(checked, weights, len(table.y))
-    scored, outskirts = [], beyond_rows(checked.X)
-    for formula, _, price in contenders:
-        if noise.heavy:
+    def contest(self, finalist: Finalist, untouched: bool) -> Scored:
+        formula, y = finalist.formula, self.rows.y
+        if self.noise.heavy and not untouched:
             # The search's weights came from its champion's residuals, and so favour it.
-            formula = refine(formula, search.rows, noise)[0]
-        formula = rounder.evenly(formula)
-        price += pole_price(len(rows.y)) * runs_wild(formula, probes, rows.y)
-        price += _EXPLOSION * explodes(formula, outskirts, rows.y)
-        scored.append(score(formula, price + _TIE * bool(columns(formula))))
-    front = _pareto(scored, min(scored, key=lambda entry: entry.length))
-    rough = front[SELECTIONS[selection](_equations(front))]
+            formula = refine(formula, self.table.take(self.shortlist.places), self.noise)[0]
+        formula = formula if untouched else self.rounder.evenly(formula)
+        price = finalist.price + pole_price(len(y)) * runs_wild(formula, self.probes, y)
+        price += _EXPLOSION * explodes(formula, self.outskirts, y)
+        return self.score(formula, price + _TIE * bool(columns(formula)))
 
-    formula, covariance = refine(rough.formula, rows, noise)
-    if sampled and streams and free_constants(formula) and not search.is_exact():
-        formula, covariance = extend_fit(formula, rows, table, noise)
-    final = score(rounder.to_errors(formula, covariance), rough.price)
-    final = replace(final, length=min(final.length, rough.length))
-    final = final if final.loss < math.inf else rough
-    front = _pareto([final if entry is rough else entry for entry in front], final)
-    chosen, formula = front.index(final), final.formula
+    def polish(self, rough: Scored) -> tuple[Scored, Errors]:
+        formula, shortlist = rough.formula, self.shortlist
+        thorough = shortlist.is_curve or self.is_loss
+        effort = (200, 1e-9 if shortlist.is_curve else 1e-3) if thorough else (3, 0.05)
+        formula = refine(formula, self.rows, self.noise, *effort)[0]
+        extends = len(self.rows.y) < len(self.table.y) and self.streams and not shortlist.is_exact
+        if extends and count_constants(formula) and not (self.is_loss or self.noise == ROUNDING):
+            formula, errors = extend_fit(formula, self.rows, self.table, self.noise)
+        else:
+            errors = errors_of(formula, self.rows, self.noise)
+        final = self.score(self.rounder.to_errors(formula, errors), rough.price)
+        return replace(final, length=min(final.length, rough.length)), errors
 
-    errors = _describe_noise(noise, checked.y, evaluate(formula, checked.X), len(covariance))
-    sigma = None if sigma is None else sigma[places]
-    verdict, explanation = judge(formula, problem.rows, order, weights, sigma)
+
+def finish(shortlist: Shortlist, selection: str, sigma: Floats | None) -> Result:
+    jury, problem = _Jury(shortlist), shortlist.problem
+    pinned = [jury.contest(finalist, untouched=True) for finalist in shortlist.pinned]
+
+    def stands(entry: Scored) -> bool:
+        return entry.loss < math.inf and not any(other.beats(entry) for other in pinned)
+
+    scored = [jury.contest(finalist, untouched=False) for finalist in jury.shortlist.contenders]
+    if not (scored := list(filter(stands, scored + pinned))):
+        raise ValueError(
+            f"No formula that was found for {problem.target!r} is defined on every row and meets "
+            "the constraints. Loosen them, or search for longer."
+        )
+    front = pareto(scored, min(scored, key=lambda entry: entry.length))
+    rough = front[SELECTIONS[selection](equations(front))]
+    final, errors = jury.polish(rough)
+    final = final if stands(final) else rough
+    front = pareto([final if entry is rough else entry for entry in front], final)
+    chosen, formula, checked = front.index(final), final.formula, jury.checked
+
+    noise = _describe_noise(
+        jury.noise, checked.y, checked.predict(formula), count_constants(formula)
+    )
+    sigma = None if sigma is None else sigma[jury.places]
+    verdict, explanation = judge(formula, jury.plain, jury.order, jury.noise, jury.weights, sigma)
     if verdict == "within noise":
-        explanation += _name_rival(problem, front, chosen, probes, errors)
-    if not streams:
-        explanation += f" There was time to check only {len(rows.y):,} of {len(table.y):,} rows."
-    return Result(
+        explanation += _name_rival(problem, front, chosen, jury.probes, noise)
+    if not jury.streams:
+        counts = f"{len(jury.rows.y):,} of {len(jury.table.y):,}"
+        explanation += f" There was time to check only {counts} rows."
+    by_group = (
+        np.broadcast_to(errors.by_group, (len(shortlist.labels), *errors.by_group.shape[1:]))
+        if shortlist.labels
+        else None
+    )
+    loss = problem.noise_models[0]
+    result = Result(
         problem.names,
         problem.target,
-        _equations(front),
+        equations(front),
         chosen,
-        covariance,
-        errors,
+        errors.shared,
+        noise,
         verdict,
         explanation,
-        search.evaluations,
-        search.seed,
+        loss=str(loss) if isinstance(loss, Loss) else "",
+        groups=None if by_group is None else Groups(shortlist.labels, by_group),
     )
+    return _flag_open(result, errors.open)
+
+
+def _flag_open(result: Result, places: tuple[int, ...]) -> Result:
+    names = result.constant_names() + [leaf.name for leaf in per_group(result.formula())]
+    if not places:
+        return result
+    sentence = f" The data do not determine {', '.join(names[place] for place in places)}."
+    return replace(result, undetermined=places, explanation=result.explanation + sentence)
 
 
 def finishing_seconds(search: Search) -> float:
     """A generous estimate."""
-    rows, searched = sample_size(search), len(search.rows.y)
+    table, searched = search.problem.rows, len(search.rows.y)
+    rows = sample_size(table)
     per_formula = 0.001 + 3e-7 * min(rows, CHECKED_ROWS) + 7e-8 * rows
     if search.noise.heavy:
         per_formula += 0.002 + 8e-7 * searched
     once = 0.005 + 7e-7 * rows + 2e-8 * (rows + CHECKED_ROWS) * len(search.problem.names)
-    return once + len(search.entries) * per_formula + streaming_seconds(search)
+    if rows < len(table.y):
+        once += streaming_seconds(table, search.formula(search.champion()), search.is_exact())
+    return once + len(search.entries) * per_formula
 
 
-def _shortest(contenders: list[Finalist]) -> Formula:
-    return min(contenders, key=lambda finalist: finalist.length).formula
-
-
-def _noise_of(champion: Formula, search: Search, rows: Rows) -> tuple[Rows, NoiseModel]:
+def _noise_of(shortlist: Shortlist, rows: Rows) -> tuple[Rows, NoiseModel]:
     """The likeliest noise model, and the rows with the prior that goes with it."""
-    if search.noise == ROUNDING:
+    champion, models = shortlist.champion, shortlist.problem.noise_models
+    if shortlist.noise == ROUNDING:
         return rows._replace(prior=rows.prior / rounding_errors(champion, rows.X, rows.y)), ROUNDING
-    if search.champion().loss < LOSS_FLOOR:
-        return rows, search.problem.noise_models[0]
-    return rows, likeliest(search.problem.noise_models, rows, rows.predict(champion))
-
-
-def _pareto(scored: list[_Scored], kept: _Scored) -> list[_Scored]:
-    """The formulas that fit better than all simpler ones, with room made for the one to be kept."""
-    front: list[_Scored] = []
-    for entry in sorted(scored, key=lambda entry: (entry.size, entry.length)):
-        in_order = entry.size > kept.size or (entry.size < kept.size and entry.loss > kept.loss)
-        better = not front or (entry.size > front[-1].size and entry.loss < front[-1].loss)
-        if entry is kept or (in_order and better and entry.loss < math.inf):
-            front.append(entry)
-    return front
-
-
-def _equations(front: list[_Scored]) -> tuple[Equation, ...]:
-    shortest = min(entry.length for entry in front)
-    return tuple(
-        Equation(entry.formula, entry.loss, (entry.length - shortest) / math.log(2))
-        for entry in front
-    )
+    if isinstance(models[0], Loss):
+        return rows, shortlist.noise
+    if shortlist.is_exact:
+        return rows, models[0]
+    return rows, likeliest(models, rows, rows.predict(champion))
 
 
 def _describe_noise(model: NoiseModel, y: Floats, predicted: Floats, constants: int) -> Noise:
-    absolute, relative = model.scale_terms(predicted)
-    spread = rms((y - predicted) / (absolute + relative * np.abs(predicted)))
+    shape = Noise(str(model), *model.scale_terms(predicted))
+    spread = rms((y - predicted) / np.maximum(shape.at(predicted), np.finfo(float).tiny))
     spread *= math.sqrt(len(y) / max(len(y) - constants, 1))
-    return Noise(str(model), spread * absolute, spread * relative)
+    return Noise(shape.model, spread * shape.absolute, spread * shape.relative)
 
 
 def _name_rival(
-    problem: Problem, front: list[_Scored], chosen: int, probes: Floats, noise: Noise
+    problem: Problem, front: list[Scored], chosen: int, probes: Floats, noise: Noise
 ) -> str:
     best = front[chosen]
     others = [entry for entry in front if entry is not best and columns(entry.formula)]

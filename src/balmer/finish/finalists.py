@@ -1,12 +1,15 @@
-"""The search's front as formulas, without those that fail once they are written out."""
+"""What finishing chooses from: a front as formulas, without those that fail once written out."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from balmer.formula.arrays import evaluate
 from balmer.formula.tree import Call, Formula, columns, free_constants, size, walk
+from balmer.search.noise import NoiseModel
 from balmer.search.prices import LOSS_FLOOR
 from balmer.search.problem import Problem
 from balmer.search.run import Search
@@ -19,6 +22,32 @@ class Finalist(NamedTuple):
     formula: Formula
     length: float  # of its description, in nats
     price: float  # the same without the misfit
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    problem: Problem
+    contenders: list[Finalist]
+    places: Any  # of the rows that were searched
+    noise: NoiseModel
+    is_exact: bool
+    spare_seconds: float
+    # No formula is chosen that one of these beats in both size and loss.
+    pinned: Sequence[Finalist] = ()
+    labels: tuple[str, ...] = ()  # of the groups
+    is_curve: bool = False  # whether the user gave the whole formula
+
+    @property
+    def champion(self) -> Formula:
+        return min(self.contenders, key=lambda finalist: finalist.length).formula
+
+
+def shortlist(search: Search) -> Shortlist:
+    exact = search.champion().loss < LOSS_FLOOR
+    found = finalists(search)
+    return Shortlist(
+        search.problem, found, search.places, search.noise, exact, search.spare_seconds
+    )
 
 
 def finalists(search: Search) -> list[Finalist]:
@@ -39,7 +68,8 @@ def _obeys(formula: Formula, problem: Problem) -> bool:
     allowed = problem.operator_names
     used = {node.operator.name for node in walk(formula) if isinstance(node, Call)}
     return (
-        size(formula) <= problem.max_size
+        problem.constraints.weighted_size(formula) <= problem.max_size
+        and problem.constraints.allow_structure(formula)
         and used - ({"neg"} if "sub" in allowed else set()) <= allowed
         and all(1 / _MAX_CONSTANT < abs(value) < _MAX_CONSTANT for value in free_constants(formula))
     )

@@ -32,14 +32,17 @@ class Equation:
 
 @dataclass(frozen=True)
 class Noise:
-    """A typical error is `absolute + relative * |value|`."""
+    """A typical error is `absolute + relative * |value|`, times a count's or a coin's own."""
 
     model: str
     absolute: float
     relative: float
 
     def at(self, values: Floats) -> Floats:
-        return self.absolute + self.relative * np.abs(values)
+        error = self.absolute + self.relative * np.abs(values)
+        if self.model in ("poisson", "logistic"):
+            return error * np.sqrt(np.abs(values * (1 - values * (self.model == "logistic"))))
+        return error
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Result:
     loss: str = ""  # the name of the user's own, unless it is the squared error
     groups: Groups | None = None
     units: tuple[str, ...] = ()  # of the chosen formula's constants, shared ones first
+    undetermined: tuple[int, ...] = ()  # places among those; their errors are infinite
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -147,7 +151,7 @@ class Result:
             for label, value, error in zip(self.groups.labels, leaf.values, spreads, strict=True):
                 rows.append((f"{leaf.name}[{label}]", value, error, k))
         return {
-            name: {"value": value, "stderr": float(error)}
+            name: {"value": value, "stderr": math.inf if k in self.undetermined else float(error)}
             | ({"unit": self.units[k]} if self.units else {})
             for name, value, error, k in rows
         }

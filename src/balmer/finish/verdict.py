@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from balmer.finish.losses import Loss
+from balmer.finish.refinement import count_constants
 from balmer.finish.result import Verdict
 from balmer.formula.arrays import Floats, evaluate
-from balmer.formula.tree import Formula, columns, free_constants
-from balmer.search.noise import FLOAT_NOISE, MIXED, rms
+from balmer.formula.tree import Formula, columns, free_constants, per_group
+from balmer.search.noise import FLOAT_NOISE, MIXED, NoiseModel, rms
 from balmer.search.prices import PURE_LOSS
 from balmer.search.rounding import ROUNDING_TOLERANCE, rounding_errors
 from balmer.search.rows import Rows
@@ -18,24 +20,34 @@ _COARSEST_ROUNDING = 1e-5
 _DIGITS_PER_CONSTANT = 1.5
 _PATTERN_SCORE = 3.7  # standard scores beyond this are not chance, among some tens of tests
 _MOST_ORDERINGS = 30
+_LEAST_GAIN = 2.0  # over a constant, in nats
 
 
 def judge(
-    formula: Formula, rows: Rows, sample: Any, weights: Floats, sigma: Floats | None
+    formula: Formula,
+    rows: Rows,
+    sample: Any,
+    noise: NoiseModel,
+    weights: Floats,
+    sigma: Floats | None,
 ) -> tuple[Verdict, str]:
     """The verdict, and a sentence that says what to do with it.
 
     Patterns are sought in the rows that `sample` lists in random order, which have these weights.
     """
-    if not columns(formula):
+    X, y = rows.X, rows.y
+    predicted = evaluate(formula, X)
+    residuals, constants = y - predicted, count_constants(formula)
+    # The search chooses no such formula, but a template or a required variable may force one.
+    spread = rms(weights * (y[sample] - np.average(y[sample], weights=weights**2)))
+    gain = len(sample) * (1 - rms(weights * residuals[sample]) / spread) if spread else math.inf
+    useless = not isinstance(noise, Loss) and not noise.heavy and gain < _LEAST_GAIN
+    if not columns(formula) or useless:
         return "nothing found", (
             "No formula describes the target better than a constant does. "
             "More rows or other inputs may show a law."
         )
-    X, y = rows.X, rows.y
-    predicted = evaluate(formula, X)
-    residuals, constants = y - predicted, len(free_constants(formula))
-    if _is_exact(formula, X, y, residuals, constants):
+    if is_exact(formula, rows, predicted):
         return "exact", "The formula matches every row to the precision of the data."
     scatter = f"a typical error of {rms(residuals):.2g}, where the target varies by {y.std():.2g}"
     if sigma is not None:
@@ -47,7 +59,12 @@ def judge(
                 f"The errors are {math.sqrt(ratio):.2g} times the given sigma: "
                 "either the formula misses something or sigma is too small."
             )
-    if _has_pattern(weights * residuals[sample], X[sample], predicted[sample], columns(formula)):
+    if isinstance(noise, Loss) and noise.kind not in ("squared", "relative"):
+        pulls = np.prod(noise.working(rows.take(sample), predicted[sample]), axis=0)
+        scores = (pulls - pulls.mean()) / (pulls.std() or 1.0)
+    else:
+        scores = _ranks(weights * residuals[sample])
+    if _has_pattern(scores, X[sample], predicted[sample], columns(formula)):
         return "approximate", (
             f"The formula leaves {scatter}. The errors show a pattern. Use it only "
             "within the range of the data; a longer search, other operators or another "
@@ -59,11 +76,13 @@ def judge(
     )
 
 
-def _is_exact(formula: Formula, X: Floats, y: Floats, residuals: Floats, constants: int) -> bool:
-    if len(y) < constants + 4:
+def is_exact(formula: Formula, rows: Rows, predicted: Floats) -> bool:
+    X, y, residuals = rows.X, rows.y, rows.y - predicted
+    constants = len(free_constants(formula)) + len(per_group(formula))
+    if len(y) < count_constants(formula) + 4:
         return False
     weights = MIXED.inverse_scales(y)
-    error = rms(weights * residuals) / rms(weights * y)
+    error = rms(weights * residuals) / (rms(weights * y) or 1.0)
     if error**2 < 10 * PURE_LOSS:
         return True
     if error > _COARSEST_ROUNDING or constants * _DIGITS_PER_CONSTANT > -math.log10(error):
@@ -73,9 +92,8 @@ def _is_exact(formula: Formula, X: Floats, y: Floats, residuals: Floats, constan
     )
 
 
-def _has_pattern(residuals: Floats, X: Floats, predicted: Floats, used: list[int]) -> bool:
+def _has_pattern(scores: Floats, X: Floats, predicted: Floats, used: list[int]) -> bool:
     """Whether neighbouring rows have like residuals: along any column, or in all the used ones."""
-    scores = _ranks(residuals)
     others = [column for column in range(X.shape[1]) if column not in used]
     orderings = [predicted, *(X[:, column] for column in (used + others)[:_MOST_ORDERINGS])]
     for values in orderings:

@@ -56,7 +56,10 @@ def _evaluate_block(formula: Formula, X: Floats) -> Any:
 
 def _read(leaf: Variable, X: Floats) -> Floats:
     values = X[:, leaf.column]
-    return np.take(leaf.values, values.astype(int)) if isinstance(leaf, PerGroup) else values
+    if not isinstance(leaf, PerGroup):
+        return values
+    # Probes between and beyond the rows move this column too.
+    return np.take(leaf.values, np.rint(values).astype(int), mode="clip")
 
 
 def constant_slopes(formula: Formula, X: Floats) -> Floats:

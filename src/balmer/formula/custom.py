@@ -38,6 +38,9 @@ class Custom(Operator):
     source: str | Callable[..., float] = ""
     body: Formula | None = None  # over the operands, unless the source is a function
 
+    def __repr__(self) -> str:
+        return self.source if isinstance(self.source, str) else self.name
+
     def __reduce__(self) -> tuple[Any, ...]:
         return define, (self.source,)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -134,6 +135,20 @@ def with_constants(formula: Formula, values: Iterable[float]) -> Formula:
             value = min(max(float(next(remaining)), node.bounds[0]), node.bounds[1])
             named[node.name] = Constant(value, True, node.name, node.bounds)
         return named[node.name]
+
+    return rewrite(formula, change)
+
+
+def name_constants(formula: Formula, prefix: str = "") -> Formula:
+    """Give each fitted constant that has no name a hidden one, so that copies of it stay one."""
+    names = (f"{HIDDEN}{prefix}{number}" for number in itertools.count())
+    taken = {leaf.name for leaf in fitted(formula)} | {leaf.name for leaf in per_group(formula)}
+    unused = (name for name in names if name not in taken)
+
+    def change(node: Formula) -> Formula:
+        if isinstance(node, Constant) and node.free and not node.name:
+            return replace(node, name=next(unused))
+        return node
 
     return rewrite(formula, change)
 

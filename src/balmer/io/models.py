@@ -68,6 +68,7 @@ def _output(result: Result) -> dict[str, Any]:
         "covariance": result.covariance,
         "group_covariances": result.groups.covariances if result.groups else [],
         "units": result.units,
+        "undetermined": result.undetermined,
         "noise": asdict(result.noise),
         "verdict": result.verdict,
         "explanation": result.explanation,
@@ -108,7 +109,7 @@ def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
         for equation in field(output, "equations", list):
             field(equation, "formula", str)
             equation["constants"] = []
-        output |= {"loss": "", "group_covariances": [], "units": []}
+        output |= {"loss": "", "group_covariances": [], "units": [], "undetermined": []}
     return record | {"order": 0, "groups": None, "operators": []}
 
 
@@ -162,6 +163,8 @@ def _result(
     by_group = np.array([matrix(rows, "group_covariances", count) for rows in by_group])
     noise, units = field(output, "noise", dict), texts(output, "units")
     require(len(units) in (0, count), "'units' must have one for each fitted constant")
+    undetermined = field(output, "undetermined", list)
+    require(all(k in range(count) for k in undetermined), "'undetermined' names no constant")
     return Result(
         names=names,
         target=field(output, "name", str),
@@ -178,4 +181,5 @@ def _result(
         loss=field(output, "loss", str),
         groups=Groups(labels, by_group) if labels else None,
         units=units,
+        undetermined=tuple(undetermined),
     )

@@ -1,120 +1,149 @@
-"""Fit the free constants of a given formula, with the fitter that the search uses."""
+"""Fit the constants of a given formula from many starts, with the fitter that the search uses."""
 
 import math
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from balmer.formula.arrays import Floats
-from balmer.formula.operators import OPCODES, Operator
+from balmer.formula.operators import Operator
 from balmer.formula.tree import (
     Call,
     Constant,
     Formula,
     call,
+    fitted,
     fold,
     free_constants,
     integer,
+    name_constants,
     size,
+    walk,
     with_constants,
 )
 from balmer.numeric.compiler import entry
 from balmer.numeric.fitter import MAX_TERMS, Effort, Fitter, Term, minimise, new_fitter, start
-from balmer.numeric.rows import matrix_of
-from balmer.numeric.tape import CONSTANT, FIXED, MAX_INSTRUCTIONS, MAX_SLOTS, Instruction
+from balmer.numeric.routines import new_routines
+from balmer.numeric.rows import Matrix, matrix_of
+from balmer.numeric.structs import Array, Struct, struct, view
+from balmer.numeric.tape import CONSTANT, FIXED, MAX_INSTRUCTIONS, MAX_SLOTS, Instruction, opcodes
+from balmer.numeric.windows import Windows
 
+# With steps no longer than this, a fit stays in the valley where it starts.
 _REACH = 0.2
+_LINEAR_IN = {"add": (), "sub": (), "neg": (), "mul": (0, 1), "div": (0,)}  # which operands
+
+
+@struct
+class _Batch(Struct):
+    places: Array[int]  # by constant: its slot, or `~term`
+    values: Array[float]  # by start, then by constant
+    losses: Array[float]
 
 
 @entry
-def _fit(fitter: Fitter, target: int, weight: int) -> float:
-    return minimise(fitter, start(fitter, target, weight))
+def fit_batch(fitter: Fitter, batch: _Batch) -> None:
+    tape, count = fitter.tape, len(batch.places)
+    weight = ~(len(tape.data.cells) // tape.data.stride - 1)
+    for trial in range(len(batch.losses)):
+        for k in range(count):
+            if batch.places[k] >= 0:
+                tape.constants[batch.places[k]] = batch.values[trial * count + k]
+        batch.losses[trial] = minimise(fitter, start(fitter, weight + 1, weight))
+        for k in range(count):
+            at = batch.places[k]
+            value = tape.constants[at] if at >= 0 else fitter.terms[~at].coefficient
+            batch.values[trial * count + k] = value
 
 
-def fit_constants(
-    formula: Formula, X: Floats, y: Floats, slots: list[int] | None = None, steps: int = 2000
-) -> Formula:
-    """Least squares from the formula's own values.
+class Curve:
+    """A formula on a fitter's tape. Constants that enter linearly are solved, and need no start."""
 
-    `slots` numbers the free constants from left to right. Those with equal numbers stay equal.
-    """
-    values = free_constants(formula)
-    slots = list(range(len(values))) if slots is None else slots
-    if size(formula) > MAX_INSTRUCTIONS or len(values) > MAX_SLOTS:
-        raise ValueError(f"A fit takes at most {MAX_INSTRUCTIONS} nodes and {MAX_SLOTS} constants.")
-    if len(_summands(formula)) > MAX_TERMS:
-        raise ValueError(f"A fit takes a sum of at most {MAX_TERMS} terms.")
-    fitter = new_fitter(len(y))
-    fitter.tape.data, cells = matrix_of([*X.T, y, np.ones(len(y))])
-    cells[-1, len(y) :] = 0
-    places = _Recorder(fitter, slots).record(formula)
-    fitter.effort = Effort(steps, 1e-16, math.inf, 0.0, _REACH)
-    if _fit(fitter, ~X.shape[1], ~(X.shape[1] + 1)) == math.inf:
-        raise ValueError("The formula is undefined on some rows at its starting values.")
-    terms, constants = fitter.terms, fitter.tape.constants
-    return with_constants(
-        formula, [constants[at] if at >= 0 else terms[~at].coefficient for at in places]
-    )
+    def __init__(self, formula: Formula, rows: int) -> None:
+        formula = name_constants(formula)
+        leaves = [node for node in walk(formula) if isinstance(node, Constant) and node.free]
+        uses = Counter(leaf.name for leaf in leaves)
+        if size(formula) > MAX_INSTRUCTIONS or len(uses) > MAX_SLOTS:
+            limits = f"{MAX_INSTRUCTIONS} nodes and {MAX_SLOTS} constants"
+            raise ValueError(f"A formula to fit may have at most {limits}.")
+        terms = _terms(formula, {name for name, count in uses.items() if count == 1})
+        if len(terms) > MAX_TERMS or sum(size(term) for _, term in terms) > MAX_INSTRUCTIONS:
+            terms = [("", formula)]
+        operators = dict.fromkeys(n.operator for n in walk(formula) if isinstance(n, Call))
+        self._fitter, self._codes = new_fitter(rows), opcodes(operators)
+        self._fitter.tape.routines = new_routines(operators)
+        self._slots: dict[str, int] = {}
+        solved = {}
+        for index, (name, term) in enumerate(terms):
+            operand = fold(term, lambda leaf: ~leaf.column, self._constant, self._apply)
+            self._fitter.terms[index], solved[name] = Term(operand, 1.0, bool(name)), ~index
+        self._fitter.count, self._fitter.tape.slots = len(terms), len(self._slots)
+        places = solved | self._slots
+        self._places = np.array([places[leaf.name] for leaf in fitted(formula)], dtype=int)
+        self.nonlinear = np.flatnonzero(self._places >= 0)
 
+    def load(self, data: Matrix, windows: Windows) -> None:
+        """The matrix starts with the inputs, and ends with the target and the weights."""
+        fitter = self._fitter
+        fitter.tape.data, fitter.windows = data, windows
+        for scratch in (fitter.tape.registers, fitter.tape.adjoints):
+            scratch.length = data.length
+        for scratch in (fitter.basis, fitter.jacobian, fitter.vectors):
+            scratch.length = data.length
 
-def _summands(formula: Formula, sign: int = 1) -> list[tuple[int, Formula]]:
-    if isinstance(formula, Call) and formula.operator.name in ("add", "sub"):
-        left, right = formula.operands
-        turn = -1 if formula.operator.name == "sub" else 1
-        return _summands(left, sign) + _summands(right, sign * turn)
-    return [(sign, formula)]
+    def fit(self, starts: Floats, effort: Effort) -> tuple[Floats, Floats]:
+        """For each row of starting values: the fitted ones, and their loss."""
+        values, losses = np.array(starts, dtype=float, order="C"), np.empty(len(starts))
+        self._fitter.effort = effort
+        fit_batch(self._fitter, _Batch(view(self._places), view(values), view(losses)))
+        return values, losses
 
+    def _constant(self, leaf: Constant) -> int:
+        slot = self._slots.setdefault(leaf.name, len(self._slots)) if leaf.free else FIXED
+        return self._emit(Instruction(leaf.value, ~0, ~0, slot, CONSTANT, leaf.free))
 
-def _split_coefficient(formula: Formula) -> tuple[Constant, Formula] | None:
-    """A free constant that leads a product, and the product without it."""
-    if isinstance(formula, Constant) and formula.free:
-        return formula, integer(1)
-    if isinstance(formula, Call) and formula.operator.name in ("mul", "div"):
-        left, right = formula.operands
-        if split := _split_coefficient(left):
-            return split[0], Call(formula.operator, (split[1], right))
-    return None
+    def _apply(self, operator: Operator, operands: list[int]) -> int:
+        varies = any(at >= 0 and self._fitter.tape.code[at].varies for at in operands)
+        code = self._codes[operator]
+        return self._emit(Instruction(0.0, operands[0], operands[-1], FIXED, code, varies))
 
-
-class _Recorder:
-    """Writes a formula on a fitter's tape, with leading coefficients as terms to be solved."""
-
-    def __init__(self, fitter: Fitter, slots: list[int]) -> None:
-        self.fitter = fitter
-        self.slots = slots
-        self.slot_of: dict[int, int] = {}
-        self.places: list[int] = []
-
-    def record(self, formula: Formula) -> list[int]:
-        """Returns each free constant's place: its slot, or `~term`."""
-        for index, (sign, summand) in enumerate(_summands(formula)):
-            split = _split_coefficient(summand)
-            solved = split is not None and self.slots.count(self.slots[len(self.places)]) == 1
-            if split and solved:
-                self.places.append(~index)
-                summand = split[1]
-            summand = summand if sign > 0 else call("neg", summand)
-            operand = fold(summand, lambda leaf: ~leaf.column, self.constant, self.apply)
-            self.fitter.terms[index] = Term(operand, 1.0, solved)
-            self.fitter.count += 1
-        return self.places
-
-    def constant(self, leaf: Constant) -> int:
-        tape, slot = self.fitter.tape, FIXED
-        if leaf.free:
-            slot = self.slot_of.setdefault(self.slots[len(self.places)], len(self.slot_of))
-            tape.constants[slot] = leaf.value
-            tape.slots = len(self.slot_of)
-            self.places.append(slot)
-        return self.emit(Instruction(leaf.value, ~0, ~0, slot, CONSTANT, leaf.free))
-
-    def apply(self, operator: Operator, operands: list[int]) -> int:
-        varies = any(at >= 0 and self.fitter.tape.code[at].varies for at in operands)
-        code = OPCODES[operator.name]
-        return self.emit(Instruction(0.0, operands[0], operands[-1], FIXED, code, varies))
-
-    def emit(self, instruction: Any) -> int:
-        tape = self.fitter.tape
+    def _emit(self, instruction: Any) -> int:
+        tape = self._fitter.tape
         tape.code[tape.length] = instruction
         tape.length += 1
         return tape.length - 1
+
+
+def _terms(formula: Formula, single: set[str]) -> list[tuple[str, Formula]]:
+    """Multiply out, into terms that each have the name of their coefficient or none."""
+    if isinstance(formula, Constant) and formula.name in single:
+        return [(formula.name, integer(1))]
+    if not isinstance(formula, Call) or formula.operator.name not in _LINEAR_IN:
+        return [("", formula)]
+    name, operands = formula.operator.name, formula.operands
+    if name in ("add", "sub", "neg"):
+        last = _terms(operands[-1], single)
+        last = last if name == "add" else [(own, call("neg", term)) for own, term in last]
+        return last if name == "neg" else _terms(operands[0], single) + last
+    sides = {side: _terms(operands[side], single) for side in _LINEAR_IN[name]}
+    side = max(sides, key=lambda side: sum(bool(own) for own, _ in sides[side]))
+    if not any(own for own, _ in sides[side]):
+        return [("", formula)]
+    return [
+        (own, call(name, operands[0], term) if side else call(name, term, operands[1]))
+        for own, term in sides[side]
+    ]
+
+
+def fit_constants(formula: Formula, X: Floats, y: Floats, steps: int = 2000) -> Formula:
+    """Least squares from the formula's own values."""
+    curve = Curve(formula, len(y))
+    data, cells = matrix_of([*X.T, y, np.ones(len(y))])
+    cells[-1, len(y) :] = 0
+    curve.load(data, Windows())
+    starts = np.array([free_constants(formula)])
+    [values], [loss] = curve.fit(starts, Effort(steps, 1e-16, math.inf, 0.0, _REACH))
+    if loss == math.inf:
+        raise ValueError("The formula is undefined on some rows at its starting values.")
+    return with_constants(formula, values)

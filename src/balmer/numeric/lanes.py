@@ -74,15 +74,19 @@ class Lanes:
         function = cgutils.get_or_insert_function(self.builder.module, kind, name)
         return self.of(self.builder.call(function, operands))
 
-    def call_each(self, name: str) -> Lanes:
-        """Apply a function of the C library, lane by lane."""
-        kind = ir.FunctionType(REALS.element, [REALS.element])
-        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
-        vector = self.vector
+    def call_each(self, function: str | int, *others: Lanes) -> Lanes:
+        """Apply a function of the C library, or the one at an address, lane by lane."""
+        builder, vectors = self.builder, [self.vector, *(other.vector for other in others)]
+        kind = ir.FunctionType(REALS.element, [REALS.element] * len(vectors))
+        if isinstance(function, str):
+            callee = cgutils.get_or_insert_function(builder.module, kind, function)
+        else:
+            callee = builder.inttoptr(WORDS.element(function), kind.as_pointer())
+        result = self.vector
         for lane in map(_INDEX, range(WIDTH)):
-            value = self.builder.call(function, [self.builder.extract_element(vector, lane)])
-            vector = self.builder.insert_element(vector, value, lane)
-        return self.of(vector)
+            value = builder.call(callee, [builder.extract_element(each, lane) for each in vectors])
+            result = builder.insert_element(result, value, lane)
+        return self.of(result)
 
     def bits(self) -> ir.Value:
         return self.builder.bitcast(self.vector, WORDS)

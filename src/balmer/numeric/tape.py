@@ -7,13 +7,15 @@ on a slot is read at most once.
 """
 
 import ctypes
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from balmer.formula.operators import OPCODES, OPERATORS, Operator
 from balmer.numeric import elementary
 from balmer.numeric.compiler import kernel
 from balmer.numeric.lanes import rowwise_switch
-from balmer.numeric.rows import Matrix, Row, allocate, fill, reshape, row
+from balmer.numeric.routines import ARITIES, Routines, call_routine, places
+from balmer.numeric.rows import Matrix, Row, allocate, fill, multiply, reshape, row
 from balmer.numeric.structs import Array, Struct, struct
 
 MAX_INSTRUCTIONS = 640
@@ -63,7 +65,14 @@ _INSTRUCTIONS = OPERATORS + _FUSED
 CONSTANT, SHIFT, SCALE, ADD_SCALED, LOG_ABS, TIMES_SIGN = range(len(OPERATORS), len(_INSTRUCTIONS))
 ADD, SUB, MUL, DIV, POW = (OPCODES[name] for name in ("add", "sub", "mul", "div", "pow"))
 SQUARE, CUBE, SQRT, EXP, LOG = (OPCODES[name] for name in ("square", "cube", "sqrt", "exp", "log"))
-ARITY = tuple(operator.arity for operator in OPERATORS)
+CUSTOM = len(_INSTRUCTIONS)  # the first opcode of a user's operator
+ARITY = tuple(operator.arity for operator in _INSTRUCTIONS) + ARITIES
+
+
+def opcodes(operators: Iterable[Operator]) -> dict[Operator, int]:
+    """Of every built-in operator, and of the custom ones among these."""
+    custom = {operator: CUSTOM + place for operator, place in places(operators).items()}
+    return {operator: code for code, operator in enumerate(OPERATORS)} | custom
 
 
 def _value_rule(operator: Operator) -> Any:
@@ -103,6 +112,7 @@ class Tape(Struct):
     adjoints: Matrix
     length: int
     slots: int
+    routines: Routines
     code: Annotated[Array[Instruction], MAX_INSTRUCTIONS]
     constants: Annotated[Array[float], MAX_SLOTS]
 
@@ -180,7 +190,11 @@ def forward(tape: Tape, everything: bool) -> None:
             if step.slot != FIXED:
                 step.k = tape.constants[step.slot]
             a, b = values(tape, step.a), values(tape, step.b)
-            execute(step.op, row(tape.registers, i), a, b, step.k)
+            if step.op < CUSTOM:
+                execute(step.op, row(tape.registers, i), a, b, step.k)
+            else:
+                address = tape.routines.addresses[step.op - CUSTOM]
+                call_routine(address, 0, row(tape.registers, i), a, b)
 
 
 @kernel
@@ -203,4 +217,8 @@ def backward(tape: Tape, jacobian: Matrix) -> None:
             else:
                 continue
             adjoint, value = row(tape.adjoints, i), row(tape.registers, i)
-            _slope(3 * step.op + which, out, adjoint, out, value, a, b, step.k)
+            if step.op < CUSTOM:
+                _slope(3 * step.op + which, out, adjoint, out, value, a, b, step.k)
+            else:
+                call_routine(tape.routines.addresses[step.op - CUSTOM], 1 + which, out, a, b)
+                multiply(out, out, adjoint)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from balmer.evolution.chance import Stream, below, scramble
+from balmer.formula.operators import Operator
 from balmer.formula.tree import Constant, Formula, size
 from balmer.numeric.compiler import kernel
 from balmer.numeric.structs import Array, Struct, struct
 from balmer.numeric.trees import Node, Tree, copy_tree, count_children
 from balmer.search.form import MAX_NODES, MAX_SIZE, SUM, bulk, formula_size
-from balmer.search.nested import nodes_of
+from balmer.search.nested import flatten, normal_form
 from balmer.search.prices import LOSS_FLOOR
 
 # A description must be this much shorter to count as another, in nats.
@@ -50,11 +51,11 @@ def new_front() -> Front:
     return front
 
 
-def starting_front(formulas: Sequence[Formula]) -> Front:
+def starting_front(formulas: Sequence[Formula], operators: Sequence[Operator]) -> Front:
     """A constant and as many of these formulas as the form can hold, all yet to be fitted."""
     front = new_front()
     for formula in (Constant(1.0), *formulas):
-        nodes, place = nodes_of(formula), min(size(formula), MAX_SIZE)
+        nodes, place = flatten(normal_form(formula, operators)), min(size(formula), MAX_SIZE)
         while place <= MAX_SIZE and front.by_size[place].news:
             place += 1
         if len(nodes) <= MAX_NODES and place <= MAX_SIZE:

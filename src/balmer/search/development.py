@@ -10,6 +10,7 @@ from balmer.search.archive import Archive, Front, admit, enter, least_loss, riva
 from balmer.search.form import MAX_NODES, MAX_SIZE, PRODUCT, formula_size, is_whole
 from balmer.search.heads import DIRECT, LOGARITHMIC, fit, legalise
 from balmer.search.prices import LOSS_FLOOR, in_grammar
+from balmer.search.rules import handicap, obeys
 from balmer.search.snapping import tighten
 from balmer.search.workspace import Workspace
 
@@ -54,7 +55,8 @@ def _settle(work: Workspace, tree: Tree, patience: int) -> float:
     work.fitter.effort.bar = math.inf
     length = tighten(work, tree, DIRECT, loss, patience)
     fits = formula_size(tree, 0.0) <= work.grammar.max_size and in_grammar(work, tree)
-    return length if fits and not legalise(work, tree) else math.inf
+    work.loss *= handicap(work, tree)
+    return length if fits and not legalise(work, tree) and obeys(work, tree) else math.inf
 
 
 @kernel

@@ -121,6 +121,7 @@ def run_epoch(
 ) -> None:
     """Take in the news of `shared`, fit that many children, and mark the island's news there."""
     work.grammar = grammar
+    work.fitter.tape.routines = grammar.routines
     work.habits = island.habits
     work.stream = island.stream
     work.functions = island.functions

@@ -17,9 +17,10 @@ from balmer.formula.operators import OPCODES, OPERATORS
 from balmer.numeric.compiler import kernel
 from balmer.numeric.fitter import add_term, begin_model, minimise, start
 from balmer.numeric.lanes import summed
-from balmer.numeric.rows import Row
+from balmer.numeric.rows import Matrix, Row
 from balmer.numeric.tape import (
     ADD_SCALED,
+    ARITY,
     CONSTANT,
     CUBE,
     DIV,
@@ -49,6 +50,7 @@ DIRECT, LOGARITHMIC = 0, 1
 UNPLACED = 1 << 20
 
 INVERSE = tuple(OPCODES.get(operator.inverse or "", -1) for operator in OPERATORS)
+INVERSE += (-1,) * (len(ARITY) - len(INVERSE))
 
 _NOTHING = 1 << 20  # in place of an operand: an empty sum or product
 _ANY = ~0  # for an operand that is not read
@@ -311,6 +313,15 @@ def product_values(work: Workspace, tree: Tree, product: int) -> Row:
     operand = _constant(tape, 1.0) if factors == _NOTHING else factors
     forward(tape, True)
     return values(tape, operand)
+
+
+@kernel
+def tree_values(work: Workspace, tree: Tree, data: Matrix) -> Row:
+    """The same for a whole candidate, on any rows that the workspace has room for."""
+    begin_model(work.fitter, data)
+    _emit_groups(work, tree, 0, tree[0].length, True)
+    forward(work.fitter.tape, True)
+    return values(work.fitter.tape, work.operands[0])
 
 
 @kernel

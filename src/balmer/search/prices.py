@@ -8,6 +8,7 @@ from balmer.numeric.trees import VARIABLE, Tree
 from balmer.search.form import PRODUCT, SUM, is_whole, nearest_whole
 from balmer.search.heads import LOGARITHMIC, UNPLACED, base_values, count_negative, placed_value
 from balmer.search.noise import FLOAT_NOISE
+from balmer.search.rules import handicap, surcharge
 from balmer.search.workspace import Workspace
 
 LOSS_FLOOR = FLOAT_NOISE**2
@@ -88,15 +89,16 @@ def exact_coefficient(value: float, variance: float, least: float) -> tuple[floa
 def structure_price(work: Workspace, tree: Tree, i: int) -> float:
     """The price of a node's kind, without its number."""
     op = tree[i].op
+    extra = surcharge(work, tree, i) if work.grammar.constrained else 0.0
     if op == VARIABLE:
-        return work.grammar.variable_price
+        return work.grammar.variable_price + extra
     if op == PRODUCT:
-        return 1.0
+        return 1.0 + extra
     if op == SUM:
-        return 1.5
+        return 1.5 + extra
     # Laws divide by functions and square them, but seldom raise them to other powers.
     exotic = tree[i].value not in (1.0, -1.0, 2.0, -2.0, 0.5)
-    return work.grammar.function_prices[op] + 2.0 * exotic
+    return work.grammar.function_prices[op] + 2.0 * exotic + extra
 
 
 @kernel
@@ -149,7 +151,7 @@ def description_length(work: Workspace, tree: Tree, head: int, loss: float) -> f
     if loss == math.inf:
         return loss
     loss = max(loss, LOSS_FLOOR)
-    length = 0.5 * work.sample.rows * math.log(loss)
+    length = 0.5 * work.sample.rows * math.log(loss * handicap(work, tree))
     rows, fitted, tuned, pole = work.sample.rows, 0, 0, False
     for i in range(1, tree[0].length):
         node = tree[i]

@@ -1,5 +1,6 @@
 """What a search is given: rows to fit, and the grammar of the formulas it may propose."""
 
+import ctypes
 import math
 from dataclasses import dataclass
 from typing import Annotated
@@ -8,10 +9,13 @@ import numpy as np
 
 from balmer.formula.arrays import Floats
 from balmer.formula.operators import OPERATORS, Operator
+from balmer.numeric.routines import Routines, new_routines
 from balmer.numeric.rows import Matrix, matrix_of
 from balmer.numeric.structs import Array, Struct, struct, view
-from balmer.numeric.tape import LOG_ZERO
+from balmer.numeric.tape import ARITY, LOG_ZERO, opcodes
 from balmer.numeric.windows import Windows, new_windows
+from balmer.search.constraints import ARITHMETIC, NO_CONSTRAINTS, Constraints
+from balmer.search.form import MAX_NODES
 from balmer.search.noise import NoiseModel
 from balmer.search.rows import Rows
 
@@ -22,9 +26,10 @@ DEFAULT_OPERATORS = (
 
 DEFAULT_MAX_SIZE = 60
 
-_IN_NORMAL_FORM = ("add", "sub", "mul", "div", "neg", "square", "cube", "sqrt")
 _COMMONNESS = {"exp": 6.0, "sin": 3.0, "cos": 3.0, "log": 2.5, "tanh": 0.6}
-_RARE = 0.4
+_RARE, _CUSTOM = 0.4, 6.0  # an operator that the user took the trouble to define is likely to serve
+_NODE_PRICE = 2.0  # in nats
+_SHAPE_PROBES = 128
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Problem:
     noise_models: tuple[NoiseModel, ...]  # the first serves until there is a formula to judge by
     operators: tuple[Operator, ...]
     max_size: int
+    constraints: Constraints = NO_CONSTRAINTS
 
     @property
     def operator_names(self) -> frozenset[str]:
@@ -57,9 +63,20 @@ class Grammar(Struct):
     quotients: bool
     roots: bool
     powers: bool
-    functions: Annotated[Array[float], len(OPERATORS)]  # prior probabilities, by opcode
-    function_prices: Annotated[Array[float], len(OPERATORS)]  # in nats
+    functions: Annotated[Array[float], len(ARITY)]  # prior probabilities, by opcode
+    function_prices: Annotated[Array[float], len(ARITY)]  # in nats
     variable_price: float
+    routines: Routines
+
+    # The user's constraints:
+    constrained: bool
+    surcharges: Annotated[Array[float], len(ARITY)]  # in nats, by opcode
+    depth: int
+    nesting: Annotated[Array[Annotated[int, ctypes.c_int8]], len(ARITY) ** 2]  # by outer and inner
+    required: Array[int]
+    positive: bool
+    probes: Matrix  # pairs of points, laid out as a sample's inputs and their logarithms
+    probe_count: int
 
 
 @struct
@@ -76,24 +93,51 @@ class Sample(Struct):
 
 
 def new_grammar(problem: Problem) -> Grammar:
-    X, names = problem.rows.X, problem.operator_names
+    X, names, whole = problem.rows.X, problem.operator_names, problem.constraints.integer_exponents
     grammar = Grammar(
         view((Column * X.shape[1])(*map(_describe, X.T))),
         problem.max_size,
         sums=bool(names & {"add", "sub"}),
         products=bool(names & {"mul", "div"}),
         quotients=bool(names & {"div", "pow"}),
-        roots=bool(names & {"sqrt", "pow"}),
-        powers="pow" in names,
+        roots=bool(names & {"sqrt", "pow"}) and not whole,
+        powers="pow" in names and not whole,
         variable_price=0.7 + math.log(X.shape[1]),
+        routines=new_routines(problem.operators),
     )
-    functions = names.difference(_IN_NORMAL_FORM)
-    total = sum(_COMMONNESS.get(name, _RARE) for name in sorted(functions))
-    for code, operator in enumerate(OPERATORS):
-        if operator.name in functions:
-            grammar.functions[code] = _COMMONNESS.get(operator.name, _RARE) / total
-            grammar.function_prices[code] = 2.0 - math.log(grammar.functions[code])
+    codes = opcodes(problem.operators)
+    weights = {
+        codes[operator]: _COMMONNESS.get(operator.name, _RARE if operator in OPERATORS else _CUSTOM)
+        for operator in problem.operators
+        if operator.name not in (*ARITHMETIC, "pow" * whole)
+    }
+    for code, weight in weights.items():
+        grammar.functions[code] = weight / sum(weights.values())
+        grammar.function_prices[code] = 2.0 - math.log(grammar.functions[code])
+    if problem.constraints != NO_CONSTRAINTS:
+        _constrain(grammar, problem.constraints, {op.name: code for op, code in codes.items()}, X)
     return grammar
+
+
+def _constrain(
+    grammar: Grammar, constraints: Constraints, codes: dict[str, int], X: Floats
+) -> None:
+    grammar.constrained, grammar.positive = True, constraints.positive
+    grammar.required = view(np.array(constraints.required, dtype=int))
+    grammar.depth = MAX_NODES if constraints.depth is None else min(constraints.depth, MAX_NODES)
+    for name, cost in constraints.costs:
+        grammar.surcharges[codes[name]] = _NODE_PRICE * (cost - 1)
+    limits = np.ctypeslib.as_array(grammar.nesting).reshape(len(ARITY), -1)
+    limits[:] = MAX_NODES
+    for outer, inner, most in constraints.nesting:
+        limits[codes[outer], codes[inner]] = min(most, MAX_NODES)
+    if constraints.has_shape:
+        pairs = constraints.shape_probes(X, _SHAPE_PROBES)
+        grammar.probes, grammar.probe_count = matrix_of([*pairs.T, *_logs(pairs)])[0], len(pairs)
+
+
+def _logs(X: Floats) -> Floats:
+    return np.log(np.abs(X.T), out=np.full(X.T.shape, LOG_ZERO), where=X.T != 0)
 
 
 def _describe(values: Floats) -> Column:
@@ -111,7 +155,6 @@ def new_sample(rows: Rows, weights: Floats) -> Sample:
         windows, room = new_windows(rows.windows * weights[:, None]), max(len(X), len(y))
         X, y = X[np.arange(room) % len(X)], np.pad(weights * y, (0, room - len(y)))
         weights = np.ones(room)
-    logs = np.log(np.abs(X.T), out=np.full(X.T.shape, LOG_ZERO), where=X.T != 0)
-    data, cells = matrix_of([*X.T, *logs, y, weights])
+    data, cells = matrix_of([*X.T, *_logs(X), y, weights])
     cells[-1 if rows.windows is None else -2, len(y) :] = 0
     return Sample(data, len(rows.y), len(rows.X), windows)

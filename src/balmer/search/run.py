@@ -58,7 +58,7 @@ class Search:
         self._use_rows(table.draw(np.random.default_rng(seed), most))
         self._drawn = len(self.places)
         self._relevance = Relevance(self.rows)
-        self._front = starting_front(starts)
+        self._front = starting_front(starts, problem.operators)
         self._reweigh(by_target(self._searched))
         self._restart_survey()
         self._hard = np.zeros(0, dtype=int)
@@ -86,7 +86,7 @@ class Search:
         return self._champion.loss < CLEAN_LOSS and self.noise not in suited
 
     def formula(self, entry: Candidate, decimals: bool = False) -> Formula:
-        return spell(entry.tree, self.problem.operator_names, decimals)
+        return spell(entry.tree, self.problem.operators, decimals)
 
     def steps(self, workers: Workers | None, most: float) -> Iterator[None]:
         """Run until `most` evaluations. It yields after each epoch, and often while it waits."""

@@ -1,31 +1,36 @@
 """Write a candidate as a formula, the way a person would: one numerator over one denominator."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
 from typing import Any
 
-from balmer.formula.operators import OPERATORS
+from balmer.formula.operators import OPCODES, Operator
 from balmer.formula.tree import PI, Call, Constant, Formula, Variable, call, integer
+from balmer.numeric.tape import ARITY, opcodes
 from balmer.numeric.trees import VARIABLE
 from balmer.search.form import PRODUCT, SUM
 from balmer.search.nested import Part, read_tree
 from balmer.search.prices import MAX_DENOMINATOR, UNITS
 
-_ODD = ("sin", "tan", "tanh", "asin", "atan", "atanh", "erf")
-_EVEN = ("cos", "abs")
+_ODD = (SUM, *(OPCODES[name] for name in ("sin", "tan", "tanh", "asin", "atan", "atanh", "erf")))
+_EVEN = (OPCODES["cos"], OPCODES["abs"])
 
 
-def spell(tree: Any, operators: Collection[str], decimals: bool = False) -> Formula:
+def spell(tree: Any, operators: Sequence[Operator], decimals: bool = False) -> Formula:
     """Use only these operators where there is a choice, and `decimals` for fractions if asked."""
-    return _Speller(operators, decimals).sum(_orient(read_tree(tree)).children)
+    return spell_part(read_tree(tree), operators, decimals)
+
+
+def spell_part(root: Part, operators: Sequence[Operator], decimals: bool = False) -> Formula:
+    return _Speller(operators, decimals).sum(_orient(root).children)
 
 
 def _orient(group: Part) -> Part:
     """Sort a group's contents, and turn its inner sums over where that saves minus signs."""
     products = [_orient_product(product) for product in group.children]
-    if group.op == SUM or OPERATORS[group.op].arity == 1:
+    if group.op == SUM or ARITY[group.op] == 1:
         products.sort(key=lambda product: (product.value < 0, *_rank(product)))
     return group._replace(children=products)
 
@@ -42,12 +47,11 @@ def _orient_product(product: Part) -> Part:
     factors, value = [], product.value
     for factor in product.children:
         if factor.op != VARIABLE:
-            name = "sum" if factor.op == SUM else OPERATORS[factor.op].name
             whole = not factor.free and factor.value % 1 == 0
-            flips = name not in _EVEN and factor.value % 2 == 1
+            flips = factor.op not in _EVEN and factor.value % 2 == 1
             negative = [term.value < 0 for term in _orient(factor).children]
             mixed = any(negative) and not all(negative)
-            turnable = name in _EVEN or (whole and (name == "sum" or name in _ODD))
+            turnable = factor.op in _EVEN or (whole and factor.op in _ODD)
             if turnable and (all(negative) or (mixed and flips and value < 0)):
                 factor = factor._replace(children=[term.negated() for term in factor.children])
                 value = -value if flips else value
@@ -63,8 +67,9 @@ def _as_fraction(value: float) -> Fraction | None:
 
 
 class _Speller:
-    def __init__(self, operators: Collection[str], decimals: bool) -> None:
-        self.operators = operators
+    def __init__(self, operators: Sequence[Operator], decimals: bool) -> None:
+        self.operators = {operator.name for operator in operators}
+        self.by_opcode = {code: operator for operator, code in opcodes(operators).items()}
         self.decimals = decimals
 
     def sum(self, products: list[Part]) -> Formula:
@@ -133,7 +138,7 @@ class _Speller:
             return Variable(factor.column)
         if factor.op == SUM:
             return self.sum(factor.children)
-        operator = OPERATORS[factor.op]
+        operator = self.by_opcode[factor.op]
         if operator.arity == 1:
             return Call(operator, (self.sum(factor.children),))
         return Call(operator, tuple(map(self.product, factor.children)))

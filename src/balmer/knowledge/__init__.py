@@ -1,0 +1,1 @@
+"""What a scientist already knows: templates, groups, guesses, units, losses and constraints."""

@@ -1,0 +1,109 @@
+"""A template with its holes filled, fitted as one formula and priced."""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from balmer.finish.refinement import Errors, count_constants, errors_of, refine
+from balmer.formula.operators import Operator
+from balmer.formula.tree import Formula, fitted, name_constants, per_group, size
+from balmer.knowledge.pruning import fixed, spare_constants
+from balmer.knowledge.template import fill, rebind
+from balmer.knowledge.units import Balance, Units
+from balmer.search.noise import NoiseModel
+from balmer.search.rows import Rows
+
+# In nats.
+_NODE, _CONSTANT, _PRECISE_VALUE = 1.5, 3.0, 7.0
+_DIMENSION, _DIMENSION_PER_ROW = 5.0, 0.03
+_MOST_REFUSALS = 8
+
+
+@dataclass(frozen=True)
+class Fit:
+    skeleton: Formula
+    bodies: dict[Operator, Formula]
+    prices: dict[Operator, float]  # of the bodies
+    length: float = math.inf
+    price: float = math.inf  # the length without the misfit
+
+    @cached_property
+    def formula(self) -> Formula:
+        return fill(self.skeleton, self.bodies)
+
+    def with_body(self, hole: Operator, body: Formula, price: float) -> "Fit":
+        body = name_constants(body, prefix=f"{hole.name}.")
+        return Fit(self.skeleton, self.bodies | {hole: body}, self.prices | {hole: price})
+
+    def reworded(self, hole: Operator, body: Formula) -> "Fit":
+        """With a body that differs by a few nodes or constants, and a price to match."""
+        old = self.bodies[hole]
+        change = _NODE * (size(body) - size(old)) + _CONSTANT * (
+            len(fitted(body)) - len(fitted(old))
+        )
+        return self.with_body(hole, body, max(self.prices[hole] + change, size(body)))
+
+    def bound_to(self, formula: Formula) -> "Fit":
+        """With the values that its constants have there."""
+        bodies = {hole: rebind(body, formula) for hole, body in self.bodies.items()}
+        return Fit(rebind(self.skeleton, formula), bodies, self.prices)
+
+
+def rough_price(formula: Formula) -> float:
+    """For a formula that the search has not priced. It errs on the high side."""
+    return 2.0 * size(formula) + 6.0 * count_constants(formula)
+
+
+def _differences_price(formula: Formula, errors: Errors) -> float:
+    """Each group's value is sent to within its error, as a draw from the spread of all of them."""
+    price, variances = 0.0, np.einsum("gii->ig", errors.within) ** 2 + 1e-300
+    for leaf, variance in zip(per_group(formula), variances, strict=True):
+        each = 0.5 + 0.5 * np.log1p(np.minimum(np.var(leaf.values) / variance, 1e300)).mean()
+        price += _CONSTANT + (len(variance) - 1) * min(each, _PRECISE_VALUE)
+    return price
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where fits are refined and compared."""
+
+    rows: Rows
+    noise: NoiseModel
+    units: Units | None
+
+    @np.errstate(all="ignore")
+    def refit(self, fit: Fit, steps: int = 6) -> Fit:
+        formula, misfit = refine(fit.formula, self.rows, self.noise, steps, enough=0.1)
+        rows, count = len(self.rows.y), count_constants(formula)
+        # Hurvich and Tsai's correction again, since groups and templates add constants.
+        price = sum(fit.prices.values()) + min(
+            count * (count + 1) / max(rows - count - 1, 1e-3), 1e6
+        )
+        if misfit < math.inf and any(map(per_group, fit.bodies.values())):
+            price += _differences_price(formula, errors_of(formula, self.rows, self.noise))
+        if self.units and misfit < math.inf:
+            dimensional = Balance(formula, self.units).dimensional
+            price += dimensional * (_DIMENSION + _DIMENSION_PER_ROW * rows)
+        return replace(fit.bound_to(formula) if steps else fit, length=misfit + price, price=price)
+
+    def prune(self, fit: Fit) -> Fit:
+        refused: set[tuple[str, float]] = set()
+        while fit.length < math.inf and len(refused) < _MOST_REFUSALS:
+            errors = errors_of(fit.formula, self.rows, self.noise)
+            spare = itertools.filterfalse(
+                refused.__contains__, spare_constants(fit.formula, errors)
+            )
+            if (fix := next(spare, None)) is None:
+                break
+            trial = fit
+            for hole, body in fit.bodies.items():
+                trial = trial.reworded(hole, fixed(body, *fix))
+            trial = self.refit(trial)
+            if trial.length < fit.length:
+                fit = trial
+            else:
+                refused.add(fix)
+        return fit

@@ -1,0 +1,242 @@
+"""Templates: a formula with functions to discover and constants to fit, then bounds and values.
+
+A*f(P)*exp(-E/(R*T)) + b[group]; R = 8.314; 0 < E < 1e6
+"""
+
+import ast
+import difflib
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from balmer.formula.arrays import evaluate
+from balmer.formula.custom import GivenNumbers, define, expand
+from balmer.formula.operators import OPCODES, Operator
+from balmer.formula.text import is_plain
+from balmer.formula.tree import (
+    UNBOUNDED,
+    Call,
+    Constant,
+    Formula,
+    PerGroup,
+    Variable,
+    columns,
+    fitted,
+    per_group,
+    rewrite,
+    size,
+    substitute,
+    walk,
+)
+
+MAX_HOLES, MAX_CALLS, MAX_CONSTANTS, MAX_NODES = 8, 16, 40, 400
+
+_SHORTHANDS = {
+    text.partition("(")[0]: text
+    for text in (
+        *("ln(u) = log(u)", "log10(u) = log(u)/log(10)", "log2(u) = log(u)/log(2)"),
+        *("sinh(u) = (exp(u) - exp(-u))/2", "cosh(u) = (exp(u) + exp(-u))/2", "cot(u) = 1/tan(u)"),
+        *(f"arc{name}(u) = a{name}(u)" for name in ("sin", "cos", "tan", "tanh")),
+    )
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Hole(Operator):
+    """A function to discover. Its body is a formula whose columns are the operands."""
+
+
+def new_hole(name: str, arity: int) -> Hole:
+    rule: Any = None
+    return Hole(name, rule, (rule,) * arity)
+
+
+class Template(NamedTuple):
+    skeleton: Formula
+    holes: tuple[Hole, ...]
+
+
+def open_template(inputs: int) -> Template:
+    """The template that says nothing."""
+    hole = new_hole("f", inputs)
+    return Template(Call(hole, tuple(map(Variable, range(inputs)))), (hole,))
+
+
+def fill(skeleton: Formula, bodies: Mapping[Operator, Formula]) -> Formula:
+    def change(node: Formula) -> Formula:
+        if isinstance(node, Call) and node.operator in bodies:
+            return substitute(bodies[node.operator], node.operands)
+        return node
+
+    return rewrite(skeleton, change)
+
+
+def rebind(part: Formula, whole: Formula) -> Formula:
+    """Give a part's named constants the values that they have in the whole."""
+    leaves: dict[str, Formula] = {leaf.name: leaf for leaf in fitted(whole) if leaf.name}
+    leaves |= {leaf.name: leaf for leaf in per_group(whole)}
+    return rewrite(part, lambda node: leaves.get(getattr(node, "name", ""), node))
+
+
+class Vocabulary(NamedTuple):
+    """What a user's text may refer to."""
+
+    columns: Mapping[str, int]  # under every spelling
+    operators: Sequence[Operator]
+    group: str  # the name of the groups, if there are any
+    group_column: int
+    group_count: int
+
+
+def read_template(text: str, vocabulary: Vocabulary, guess: bool = False) -> Template:
+    """In a guess, decimals are values to start from, and every function must be known."""
+    if not isinstance(text, str):
+        raise ValueError(f"A {'guess' if guess else 'template'} must be text, not {text!r}.")
+    return _TemplateReader(re.sub(r"\n\s+", "\n", text), vocabulary, guess).template()
+
+
+class _TemplateReader(GivenNumbers):
+    def __init__(self, text: str, vocabulary: Vocabulary, guess: bool) -> None:
+        super().__init__(text, (), vocabulary.operators)
+        self.columns, self.vocabulary, self.guess = dict(vocabulary.columns), vocabulary, guess
+        self.values: dict[str, float] = {}
+        self.bounds: dict[str, tuple[float, float]] = {}
+        self.holes: dict[str, Hole] = {}
+        self.places: dict[str, ast.expr] = {}  # of each constant's first use
+        self.declared: dict[str, ast.expr] = {}
+
+    def template(self) -> Template:
+        match self.syntax("exec").body:
+            case [ast.Expr(root) | ast.Assign([_], root), *statements]:
+                for statement in statements:
+                    self.declare(statement)
+                skeleton = self.build(root, 0)
+            case _:
+                raise ValueError(f"{self.quoted()} does not start with a formula.")
+        for name, node in self.declared.items():
+            if name not in self.places:
+                raise self.error(node, f"{name!r} is not a constant of the formula.")
+        used = set(columns(skeleton))
+        for name, node in self.places.items():
+            if name not in self.declared and (meant := _near_miss(name, self.columns, used)):
+                raise self.error(node, f"{name!r} is not a column. Did you mean {meant!r}?")
+        calls = sum(isinstance(getattr(node, "operator", None), Hole) for node in walk(skeleton))
+        if len(self.holes) > MAX_HOLES or calls > MAX_CALLS:
+            raise ValueError(
+                f"A template may call {MAX_HOLES} unknown functions, {MAX_CALLS} times."
+            )
+        if size(skeleton) > MAX_NODES or len(self.places) > MAX_CONSTANTS:
+            raise ValueError(f"Use at most {MAX_NODES} nodes and {MAX_CONSTANTS} named constants.")
+        return Template(skeleton, tuple(self.holes.values()))
+
+    def declare(self, statement: ast.stmt) -> None:
+        match statement:
+            case ast.Assign([ast.Name() | ast.Subscript() as target], value):
+                name = self.declared_name(target)
+                self.values[name] = self.value(value)
+            case ast.Expr(ast.Compare(first, signs, others)) if all(map(_is_order, signs)):
+                for sign, *pair in zip(signs, [first, *others], others, strict=False):
+                    name = self.bound(*(pair if isinstance(sign, ast.Lt | ast.LtE) else pair[::-1]))
+            case _:
+                raise self.error(
+                    statement, "expected a value like R = 8.314 or bounds like 0 < a < 1."
+                )
+        low, high = self.bounds.get(name, UNBOUNDED)
+        if not low <= self.values.get(name, low) <= high or low == high:
+            raise self.error(statement, f"what is said of {name!r} leaves it no value to take.")
+
+    def bound(self, lesser: ast.expr, greater: ast.expr) -> str:
+        upper = isinstance(lesser, ast.Name | ast.Subscript) and self.typed(lesser) != "pi"
+        name = self.declared_name(lesser if upper else greater)
+        limit, (low, high) = (
+            self.value(greater if upper else lesser),
+            self.bounds.get(name, UNBOUNDED),
+        )
+        self.bounds[name] = (low, min(high, limit)) if upper else (max(low, limit), high)
+        return name
+
+    def declared_name(self, node: ast.expr) -> str:
+        name = self.typed(node.value if isinstance(node, ast.Subscript) else node)
+        if name in self.columns or not is_plain(name):
+            raise self.error(node, f"only a constant takes a value or bounds, not {name!r}.")
+        self.declared[name] = node
+        return name
+
+    def value(self, node: ast.expr) -> float:
+        number = self.build(node, 0)
+        known = not (columns(number) or fitted(number) or self.holes)
+        value = float(evaluate(number, np.zeros((1, 0)))[0]) if known else math.nan
+        if not math.isfinite(value):
+            raise self.error(node, "expected a number.")
+        return value
+
+    def number(self, value: float) -> Formula:
+        return Constant(float(value), free=self.guess and isinstance(value, float))
+
+    def name(self, node: ast.expr, name: str) -> Formula:
+        if not isinstance(node, ast.Name):
+            meant = difflib.get_close_matches(name, self.columns, n=1)
+            hint = f" Did you mean {meant[0]!r}?" if meant else ""
+            raise self.error(node, f"{name!r} is not a column.{hint}")
+        return self.constant(node, name, grouped=False)
+
+    def other(self, node: ast.expr) -> Formula:
+        if not (isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name)):
+            return super().other(node)
+        group, name = self.vocabulary.group, self.typed(node.value)
+        if self.typed(node.slice).strip("'\"") not in ("group", group) or name in self.columns:
+            raise self.error(node, "write a constant that differs between groups as a[group].")
+        if not group:
+            raise self.error(node, f"{self.typed(node)} needs groups, but none were given.")
+        return self.constant(node, name, grouped=True)
+
+    def constant(self, node: ast.expr, name: str, grouped: bool) -> Formula:
+        if isinstance(self.places.setdefault(name, node), ast.Subscript) != grouped:
+            raise self.error(node, f"{name!r} stands both with and without [group].")
+        if name in self.values:
+            return Constant(self.values[name], free=False)
+        low, high = bounds = self.bounds.get(name, UNBOUNDED)
+        start, words = min(max(1.0, low), high), self.vocabulary
+        if grouped:
+            return PerGroup(words.group_column, name, (start,) * words.group_count, bounds)
+        return Constant(start, True, name, bounds)
+
+    def call(self, node: ast.expr, name: str, operands: tuple[Formula, ...]) -> Formula:
+        if name in _SHORTHANDS and name not in self.operators and len(operands) == 1:
+            if size(operands[0]) > MAX_NODES:
+                raise self.error(node, f"use at most {MAX_NODES} nodes.")
+            return substitute(expand(Call(define(_SHORTHANDS[name]), (Variable(0),))), operands)
+        known = [*OPCODES, *self.operators, *_SHORTHANDS]
+        close = len(name) > 2 and difflib.get_close_matches(name.lower(), known, 1, 0.65)
+        if name in self.columns:
+            raise self.error(node, f"{name!r} is a column, so write {name}*(…) to multiply.")
+        if self.guess or close or name in known or (len(name) > 2 and hasattr(math, name)):
+            return super().call(node, name, operands)
+        hole = self.holes.setdefault(name, new_hole(name, len(operands)))
+        if not operands or len(operands) != hole.arity:
+            raise self.error(node, f"{name} needs operands, and as many in every call.")
+        return Call(hole, operands)
+
+
+def _is_order(sign: ast.cmpop) -> bool:
+    return isinstance(sign, ast.Lt | ast.LtE | ast.Gt | ast.GtE)
+
+
+def _near_miss(name: str, known: Mapping[str, int], used: Collection[int]) -> str | None:
+    """The column that a constant's name may be a slip for.
+
+    Beside a column that is in use, a short name or one with a suffix is none: t or Tmax beside T.
+    """
+    for other, column in known.items():
+        mine, theirs = name.lower(), other.lower()
+        if column in used and (len(mine) < 4 or (mine != theirs and mine.startswith(theirs))):
+            continue
+        likeness = difflib.SequenceMatcher(None, mine, theirs).ratio()
+        numbered = all(re.fullmatch(r"x\d+", each) for each in (name, other))
+        if mine == theirs or numbered or (likeness >= 0.75 and min(len(mine), len(theirs)) > 3):
+            return other
+    return None

@@ -1,0 +1,211 @@
+"""Physical units, through Pint: those of the columns, and those that constants must then have."""
+
+import functools
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.tree import (
+    PI,
+    Call,
+    Constant,
+    Formula,
+    Variable,
+    call,
+    columns,
+    fitted,
+    name_constants,
+    per_group,
+    size,
+    walk,
+)
+
+_HEADER = re.compile(r"(.*\S)\s*\[([^\[\]]*)\]\s*")
+_LONGEST = 200
+# Pint works out the arithmetic in a unit's text, so 9**9**9 would never return.
+_TOWER = re.compile(r"(\*\*|\^)[^a-zA-Z]*(\*\*|\^)|\d{4}|\d[eE][+-]?\d")
+_SAME = ("add", "sub", "min", "max", "fmod0", "neg", "abs")
+_POWERS = {"square": 2.0, "cube": 3.0, "sqrt": 0.5}
+_ZERO = 1e-9
+
+
+def bare_name(header: str) -> str:
+    """`speed` for `speed [m/s]`."""
+    return parts[1] if (parts := _HEADER.fullmatch(header)) else header
+
+
+@functools.cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+def _parse(unit: Any, column: str) -> Any:
+    text = "" if unit is None else str(unit).strip()
+    try:
+        if len(text) <= _LONGEST and not _TOWER.search(text):
+            return _registry().parse_units("" if text in ("1", "-") else text, as_delta=True)
+    except Exception:  # Pint passes on whatever its tokenizer and arithmetic raise.
+        pass
+    raise ValueError(f"The unit {text[:_LONGEST]!r} of {column!r} is not one that Pint knows.")
+
+
+def column_units(given: Any, names: Sequence[str], option: str) -> list[Any] | None:
+    """From a list, a dict by name or the headers. None if no column has a unit."""
+    if isinstance(given, str) or hasattr(given, "dimensionality"):
+        given = [given]
+    if given is not None and not isinstance(given, Mapping):
+        if len(given) != len(names):
+            raise ValueError(f"{option} has {len(given)} units, for {len(names)} columns.")
+        given = dict(zip(names, given, strict=True))
+    spellings = {bare_name(name): name for name in names} | {name: name for name in names}
+    units = {}
+    for name, unit in (given or {}).items():
+        if name not in spellings:
+            raise ValueError(
+                f"{option} names {name!r}, which is not among {', '.join(names[:12])}."
+            )
+        units[spellings[name]] = _parse(unit, name)
+    for name in names:
+        if name not in units and (parts := _HEADER.fullmatch(name)):
+            try:
+                units[name] = _parse(parts[2], name)
+            except ValueError as error:
+                warnings.warn(f"{error} It is taken as a pure number.", stacklevel=2)
+    return [units.get(name, _parse("", name)) for name in names] if units else None
+
+
+@dataclass(frozen=True)
+class Units:
+    """Of the inputs and then the target. In base units a value is `scale * value + offset`."""
+
+    units: tuple[Any, ...]
+    dimensions: Floats  # by column, then by base dimension
+    scales: Floats
+    offsets: Floats
+    target_known: bool
+
+
+def new_units(inputs: Sequence[Any], target: Any) -> Units:
+    quantity = _registry().Quantity
+    units = [*inputs, _registry().dimensionless if target is None else target]
+    bases = sorted({base for unit in units for base in unit.dimensionality})
+    dimensions = np.array([[unit.dimensionality[base] for base in bases] for unit in units], float)
+    offsets = np.array([quantity(0.0, unit).to_base_units().magnitude for unit in units])
+    # Degrees Celsius cannot be multiplied, but their differences can.
+    units = [(quantity(1.0, unit) - quantity(0.0, unit)).units for unit in units]
+    scales = np.array([quantity(1.0, unit).to_base_units().magnitude for unit in units])
+    return Units(tuple(units), dimensions, scales, offsets, target is not None)
+
+
+class Balance:
+    """The units that make a formula hold, with as few as possible on its constants.
+
+    A node's unit is a vector of exponents of the columns', the target's and the constants' units.
+    Sums and functions give linear equations in the constants' own exponents.
+    """
+
+    def __init__(self, formula: Formula, units: Units) -> None:
+        self.formula, self.units = name_constants(formula), units
+        named = [leaf.name for leaf in fitted(self.formula)]
+        named += [leaf.name for leaf in per_group(self.formula)]
+        given = [node for node in walk(formula) if _is_given(node)]
+        self._known = len(units.units)
+        self._places = {
+            key: self._known + i for i, key in enumerate([*named, *dict.fromkeys(given)])
+        }
+        self._basis = np.eye(self._known + len(self._places))
+        self._equations: list[tuple[int, Floats]] = []  # the node to blame, and what must vanish
+        root = self._unit(self.formula, 0)
+        if units.target_known:
+            self._equations.append((0, root - self._basis[self._known - 1]))
+        solution = self._solve()
+        self.exponents = solution[self._known : self._known + len(named)]
+        # The places, in prefix order, of nodes that lack a coefficient to carry a unit.
+        self.gaps = {
+            at for at, equation in self._equations if self._has_dimension(equation @ solution)
+        }
+
+    @property
+    def dimensional(self) -> int:
+        """How many constants need a dimension, written or not."""
+        return len(self.gaps) + sum(map(self._has_dimension, self.exponents))
+
+    def texts(self) -> tuple[str, ...]:
+        """The unit of each fitted constant, shared ones first."""
+        texts = []
+        for exponents in self.exponents.round(9) + 0.0:
+            unit = _registry().dimensionless
+            for own, exponent in zip(self.units.units, exponents, strict=True):
+                unit *= own**exponent if exponent else _registry().dimensionless
+            plain = not self._has_dimension(exponents)
+            plain = plain and abs(exponents @ np.log(self.units.scales)) < _ZERO
+            texts.append("" if plain else f"{unit:~C}")
+        return tuple(texts)
+
+    def closed(self) -> Formula:
+        """The same values, with a coefficient in every gap. The new constants have no names."""
+
+        def rebuilt(node: Formula, at: int) -> Formula:
+            if isinstance(node, Call):
+                places = at + 1, at + 1 + size(node.operands[0])
+                node = replace(node, operands=tuple(map(rebuilt, node.operands, places)))
+            return _with_coefficient(node) if at in self.gaps else node
+
+        return rebuilt(self.formula, 0)
+
+    def _has_dimension(self, exponents: Floats) -> bool:
+        return bool((np.abs(exponents @ self.units.dimensions) > _ZERO).any())
+
+    def _unit(self, node: Formula, at: int) -> Floats:
+        if type(node) is Variable:
+            return self._basis[node.column]
+        if not isinstance(node, Call):
+            place = self._places.get(getattr(node, "name", "") or node)
+            return 0 * self._basis[0] if place is None else self._basis[place]
+        name, places = node.operator.name, (at + 1, at + 1 + size(node.operands[0]))
+        own = list(map(self._unit, node.operands, places))
+        if name in ("mul", "div"):
+            return own[0] + own[1] * (1 if name == "mul" else -1)
+        if name in _SAME:
+            self._equations += [(places[1], other - own[0]) for other in own[1:]]
+            return own[0]
+        if name in _POWERS:
+            return _POWERS[name] * own[0]
+        if name == "pow" and not columns(node.operands[1]):
+            self._equations.append((places[1], own[1]))
+            return evaluate(node.operands[1], np.zeros((1, 0)))[0] * own[0]
+        self._equations += zip(places, own, strict=False)
+        return 0 * own[0]
+
+    def _solve(self) -> Floats:
+        """Each basis vector in the known units. Given a choice, late constants get none."""
+        known, kept = self._known, np.zeros((0, len(self._basis)))
+        for equation in [
+            *(equation for _, equation in self._equations),
+            *self._basis[: known - 1 : -1],
+        ]:
+            for row in kept:
+                equation = equation - row * (equation[known:] @ row[known:])
+            if (length := np.linalg.norm(equation[known:])) > _ZERO:
+                kept = np.vstack([kept, equation / length])
+        return np.vstack([np.eye(known), -kept[:, known:].T @ kept[:, :known]])
+
+
+def _is_given(node: Formula) -> bool:
+    """A decimal that the user typed may be a quantity, such as 8.314."""
+    return isinstance(node, Constant) and not (node.free or node.is_integer or node == PI)
+
+
+def _with_coefficient(node: Formula) -> Formula:
+    if isinstance(node, Constant) and not node.free:
+        return Constant(node.value)
+    if isinstance(node, Call) and node.operator.name in ("mul", "div"):
+        return replace(node, operands=(_with_coefficient(node.operands[0]), node.operands[1]))
+    return call("mul", Constant(1.0), node)
