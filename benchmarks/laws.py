@@ -47,12 +47,14 @@ class Law:
     name: str
     formula: sympy.Expr  # in x0, x1, ..., one for each variable
     variables: tuple[Variable, ...]
+    unit: str | None = None
 
     @classmethod
     def from_record(cls, record):
         variables = tuple(Variable(**variable) for variable in record["variables"])
         symbols = {variable.name: _symbol(i) for i, variable in enumerate(variables)}
-        return cls(record["name"], sympy.sympify(record["formula"], locals=symbols), variables)
+        formula = sympy.sympify(record["formula"], locals=symbols)
+        return cls(record["name"], formula, variables, record.get("unit"))
 
     def inputs(self, rows, *stream):
         # Each variable has its own stream, so a variant's columns hold the same draws.
@@ -87,6 +89,7 @@ class Variant:
     shuffle: bool = _option(False, "shuffle the rows")
     digits: int = _option(0, "round inputs and target to this many significant digits")
     float32: bool = _option(False, "store inputs and target as float32")
+    units: bool = _option(False, "tell balmer the units of the columns")
 
 
 class Problem(NamedTuple):
@@ -160,7 +163,7 @@ def _vary_columns(law, variant, rng):
         while len(order) > 1 and (np.diff(order) > 0).all():
             rng.shuffle(order)
     formula = formula.xreplace({_symbol(old): _symbol(new) for new, old in enumerate(order)})
-    return Law(law.name, formula, tuple(variables[i] for i in order))
+    return Law(law.name, formula, tuple(variables[i] for i in order), law.unit)
 
 
 def _store(values, variant):

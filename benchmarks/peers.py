@@ -38,11 +38,12 @@ class Model(NamedTuple):
     formula: Callable | None = None  # returns SymPy in x0, x1, ...; called off the clock
     verdict: str | None = None
     evals: int | None = None
+    dimensional: bool = False  # whether a constant has a unit
 
 
-def fit(system, X, y, seconds, seed):
+def fit(system, X, y, seconds, seed, **known):
     """Fit one system on one core. It must be installed in the running environment."""
-    return SYSTEMS[system](X, y, seconds, seed)
+    return SYSTEMS[system](X, y, seconds, seed, **known)
 
 
 def python(system):
@@ -68,11 +69,12 @@ def install(peer):
         subprocess.run([*python(peer), "-m", "pip", "install", *arguments.split()], check=True)
 
 
-def _balmer(X, y, seconds, seed):
+def _balmer(X, y, seconds, seed, **known):
     from balmer import SymbolicRegressor
 
-    model = SymbolicRegressor(time_limit=seconds, random_state=seed, n_jobs=1).fit(X, y)
-    return Model(model.predict, model.sympy, str(model.verdict_), int(model.n_evals_))
+    model = SymbolicRegressor(time_limit=seconds, random_state=seed, n_jobs=1).fit(X, y, **known)
+    dimensional = any(model.results_[0].units)
+    return Model(model.predict, model.sympy, model.verdict_, int(model.n_evals_), dimensional)
 
 
 def _operon(X, y, seconds, seed):

@@ -15,7 +15,10 @@ OVERRUN = 1.1
 def perform(trial, law, worker):
     """Draw the table, fit it and judge the formula."""
     problem = laws.sample(law, trial["seed"], **trial["variant"])
-    record = worker.fit(problem.X, problem.y, trial["time_limit"], trial["seed"])
+    known = {}
+    if trial["variant"].get("units"):
+        known = {"X_units": [each.unit for each in problem.law.variables], "y_units": law.unit}
+    record = worker.fit(problem.X, problem.y, trial["time_limit"], trial["seed"], known=known)
     record["law"] = str(problem.law.formula)
     if "error" in record or "formula" not in record:
         return record | {"failed": "error"}
@@ -60,6 +63,8 @@ def report(records):
         f'  called "exact" but not the law: {sum(bool(r["failed"]) for r in exact)}'
         f" of {len(exact)}",
     ]
+    if trial["variant"].get("units"):
+        lines.append(f"  with a constant that has a unit: {sum(r['dimensional'] for r in records)}")
     return "\n".join(lines)
 
 

@@ -31,12 +31,12 @@ class Worker:
         self.system, self.megabytes = system, megabytes
         self.process = self.pid = None
 
-    def fit(self, X, y, seconds, seed, X_test=None):
+    def fit(self, X, y, seconds, seed, X_test=None, known=None):
         """The reply of `_fit`, or {"error": why}."""
         if self.process is None:
             self._start()
         request = {"X": X.tolist(), "y": y.tolist(), "dtype": X.dtype.name}
-        request |= {"seconds": seconds, "seed": seed}
+        request |= {"seconds": seconds, "seed": seed, "known": known or {}}
         request["X_test"] = None if X_test is None else X_test.tolist()
         started = time.monotonic()
         try:
@@ -93,16 +93,16 @@ class Worker:
         return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def _fit(system, X, y, dtype, seconds, seed, X_test):
+def _fit(system, X, y, dtype, seconds, seed, X_test, known):
     """Times, verdict, evals, the formula as SymPy's `srepr`, and predictions for X_test."""
     X, y, reply = np.array(X, dtype), np.array(y, dtype), {}
     wall, cpu = time.perf_counter(), time.process_time()
     try:
         try:
-            model = peers.fit(system, X, y, seconds, seed)
+            model = peers.fit(system, X, y, seconds, seed, **known)
         finally:
             reply |= {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
-        reply |= {"verdict": model.verdict, "evals": model.evals}
+        reply |= {"verdict": model.verdict, "evals": model.evals, "dimensional": model.dimensional}
         if model.formula:
             reply["formula"] = sympy.srepr(model.formula())
         if X_test is not None:
@@ -123,6 +123,8 @@ def _serve(system):
         X = rng.uniform(1, 3, (500, columns))
         y = 2.5 * X[:, 0] * np.exp(-X[:, -1]) + noise * rng.standard_normal(len(X))
         peers.fit(system, X, y, 1.0, 0).predict(X)
+    if system == "balmer":
+        peers.fit(system, X, y, 0.1, 0, X_units=["m"], y_units="m")
     print(json.dumps({"pid": os.getpid()}), file=replies, flush=True)
     for line in requests:
         print(json.dumps(_fit(system, **json.loads(line))), file=replies, flush=True)

@@ -1,7 +1,6 @@
 """The table that one hole of a template must fit, while the rest of the formula is held."""
 
 import numpy as np
-from scipy import sparse
 
 from balmer.finish.losses import working
 from balmer.formula.arrays import evaluate, input_slopes
@@ -52,6 +51,8 @@ def hole_rows(fit: Fit, hole: Operator, bench: Bench, group: int | None = None) 
             slopes, effects = slopes + 1, weights
         table = Rows(points, values + residuals / slopes[:, 0], effects / effects.max())
         return table.take(table.prior > _FAINT)
+    from scipy import sparse
+
     places = np.arange(slopes.size)
     windows = rows.observe(sparse.csr_array((slopes.ravel(), (places // len(calls), places))))
     return Rows(

@@ -31,7 +31,7 @@ def spare_constants(formula: Formula, errors: Errors) -> Iterator[tuple[str, flo
     calls = [node for node in walk(formula) if isinstance(node, Call)]
     exponents = [node.operands[1] for node in calls if node.operator.name == "pow"]
     deviations = np.sqrt(np.diag(errors.shared)) * max(1, FLOAT_NOISE / (errors.spread or 1e-16))
-    found = []
+    found: list[tuple[float, int, str, float]] = []
     for place, leaf in enumerate(fitted(formula)):
         if not leaf.name.startswith(HIDDEN):
             continue

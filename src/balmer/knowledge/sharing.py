@@ -75,6 +75,8 @@ class Sharing:
         errors = errors_of(fit.formula, self.bench.rows, self.bench.noise)
         variances = np.sum(errors.within**2, axis=2).T + 1e-300
         return {
-            leaf.name: float(np.mean((leaf.values - np.median(leaf.values)) ** 2 / variance))
+            leaf.name: float(
+                np.mean(np.subtract(leaf.values, np.median(leaf.values)) ** 2 / variance)
+            )
             for leaf, variance in zip(per_group(fit.formula), variances, strict=True)
         }
