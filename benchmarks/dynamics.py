@@ -36,7 +36,8 @@ class Problem:
     def observe(self, noise, seed):
         """The times, and each trajectory with noise as a share of each state's deviation."""
         t, rng = np.linspace(0, self.t_end, self.points), np.random.default_rng(seed)
-        return t, [x + noise * x.std(axis=0) * rng.standard_normal(x.shape) for x in self.solve(t)]
+        xs = np.array(self.solve(t))
+        return t, list(xs + noise * xs.std(axis=(0, 1)) * rng.standard_normal(xs.shape))
 
     @cached_property
     def fresh(self):

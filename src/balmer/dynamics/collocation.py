@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from balmer.dynamics.course import FINEST, NODES, STAGES, WEIGHTS, Course
+from balmer.dynamics.course import NODES, STAGES, WEIGHTS, Course
+from balmer.dynamics.view import FINEST
 from balmer.formula.arrays import Floats, constant_slopes, evaluate, input_slopes
 from balmer.formula.tree import Formula
 

@@ -8,6 +8,7 @@ from scipy.interpolate import make_interp_spline
 
 from balmer.dynamics.series import Trajectory
 from balmer.dynamics.smoothing import smooth
+from balmer.dynamics.view import FINEST, PRECISE
 from balmer.formula.arrays import Floats
 
 STAGES = 4
@@ -16,8 +17,6 @@ _ROOTS, _WEIGHTS = np.polynomial.legendre.leggauss(STAGES)
 NODES, WEIGHTS = (_ROOTS + 1) / 2, _WEIGHTS / 2
 
 _DEGREE = 7
-# No state is taken to be known better than this share of its spread.
-FINEST = 1e-11
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class Course:
     trajectories: tuple[Trajectory, ...]
     measured: Floats  # samples by states
     samples: Floats  # samples by states and their lower derivatives, smoothed
+    owners: Any  # by sample: its trajectory
     firsts: Any  # by interval: its first sample
     steps: Floats  # by interval
     nodes: Floats  # intervals by stages by all that a right-hand side may use
@@ -36,6 +36,11 @@ class Course:
     input_doubts: Floats  # intervals by inputs: the same for their values at the nodes
     noise: Floats  # by state
     spreads: Floats  # by state
+
+    @property
+    def noisy(self) -> Any:
+        """By state."""
+        return self.noise > 0.1 * PRECISE * self.spreads
 
     @property
     def points(self) -> Floats:
@@ -59,13 +64,14 @@ def trace(trajectories: tuple[Trajectory, ...], order: int) -> Course:
         for index, each in enumerate(trajectories)
     ]
     samples, nodes, slopes, doubts, input_doubts = map(np.concatenate, zip(*pieces, strict=True))
-    lasts = np.cumsum([len(each.t) for each in trajectories]) - 1
+    owners = np.repeat(np.arange(len(trajectories)), [len(each.t) for each in trajectories])
     return Course(
         order,
         trajectories,
         measured,
         samples,
-        firsts=np.delete(np.arange(len(measured)), lasts),
+        owners,
+        firsts=np.flatnonzero(np.diff(owners) == 0),
         steps=np.concatenate([np.diff(each.t) for each in trajectories]),
         nodes=nodes,
         slopes=slopes,
@@ -82,8 +88,8 @@ def _curves(
     """For each trajectory a spline and a coarser one to check it by; and the state's noise."""
     known = [~np.isnan(each.x[:, state]) for each in trajectories]
     times = [each.t[at] - each.t[0] for each, at in zip(trajectories, known, strict=True)]
-    values = [each.x[at, state] for each, at in zip(trajectories, known, strict=True)]
-    values, noise = smooth(times, values, order + 3)
+    measured = [each.x[at, state] for each, at in zip(trajectories, known, strict=True)]
+    values, noise = smooth(times, measured, order + 3)
     return [
         (_spline(t, x, _DEGREE + order - 1, 0), _spline(t, x, _DEGREE + order - 1, 2))
         for t, x in zip(times, values, strict=True)

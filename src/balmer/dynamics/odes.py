@@ -14,8 +14,8 @@ from balmer.dynamics.landmarks import blurred, condense
 from balmer.dynamics.outcome import conclude
 from balmer.dynamics.records import usable
 from balmer.dynamics.series import Series
-from balmer.dynamics.standings import Standings, shape
-from balmer.dynamics.starts import borrowed
+from balmer.dynamics.standings import Standings, charged, shape
+from balmer.dynamics.starts import borrowed, polynomials
 from balmer.dynamics.system import System
 from balmer.dynamics.view import PRECISE
 from balmer.finish.finalists import Finalist, finalists
@@ -48,7 +48,10 @@ def discover_ode(
         rounds = _Rounds(series, standings, settings, budget)
         with contextlib.suppress(KeyboardInterrupt):
             rounds.run()
-        results = (conclude(series, standings, state, budget) for state in rounds.states)
+        results = (
+            conclude(series, standings, state, settings.model_selection, budget)
+            for state in rounds.states
+        )
         return System("ode", order, tuple(results))
 
 
@@ -85,9 +88,8 @@ class _Rounds:
         self.waited[state] += search.evaluations
         self.searching += (time.perf_counter() - began) * (search.evaluations > 0)
         return [
-            Finalist(formula, length + extra, price + extra)
-            for formula, length, price in finalists(search)
-            for extra in [_TIME_PRICE * (self.time_column in columns(formula))]
+            charged(each, _TIME_PRICE * (self.time_column in columns(each.formula)))
+            for each in finalists(search)
         ]
 
     def run(self) -> None:
@@ -120,6 +122,7 @@ class _Rounds:
             for form in standings.forms[state]:
                 rows = condense(form.view, form.best.formula, width)
                 starts = [*self.starts(state), *(each.formula for each in form.front)]
+                starts += polynomials(form.view, width) if count == 0 else []
                 standings.enter_weak(state, form, self.search(state, rows, starts, work))
         if standings.orbit:
             self.search_simulation(state, width, work)
@@ -136,8 +139,10 @@ class _Rounds:
 
     def search_simulation(self, state: int, width: int, work: int) -> None:
         standings = self.standings
-        rows = condense(standings.view(state), standings.chosen[state].formula, width)
-        standings.enter(state, self.search(state, rows, self.starts(state), work))
+        view = standings.view(state)
+        rows = condense(view, standings.chosen[state].formula, width)
+        starts = self.starts(state) + (polynomials(view, width) if work else [])
+        standings.enter(state, self.search(state, rows, starts, work))
         if standings.error(state) < PRECISE:
             formula = standings.chosen[state].formula
             standings.challenge(state, self.search(state, blurred(rows, formula), [formula], 0))

@@ -1,42 +1,49 @@
 """From the formula chosen for one equation to its result: digits, error bars and verdict."""
 
 import math
+from dataclasses import replace
 
 from balmer.dynamics.series import Series
 from balmer.dynamics.standings import Standings
-from balmer.dynamics.view import PRECISE, View, misfit
+from balmer.dynamics.view import PRECISE, View
 from balmer.finish.constants import _round_in_turn
-from balmer.finish.front import Scored, equations, pareto
+from balmer.finish.front import SELECTIONS, Scored, equations, pareto
 from balmer.finish.result import Noise, Result, Verdict
 from balmer.formula.arrays import Floats
 from balmer.formula.tree import Formula, columns, free_constants, with_constants
 from balmer.search.budget import Budget
 
-_ROUNDING_NATS = 2.0
+# In nats: what rounding may cost, and the least by which any other formula trails the best.
+_ROUNDING_NATS, _TRAILING = 2.0, 0.3
 
 
-def conclude(series: Series, standings: Standings, state: int, budget: Budget) -> Result:
-    course, view, chosen = standings.course, standings.view(state), standings.chosen[state]
-    spread = course.spreads[state]
+def conclude(
+    series: Series, standings: Standings, state: int, selection: str, budget: Budget
+) -> Result:
+    course, view = standings.course, standings.view(state)
+    spread, explicit = course.spreads[state], standings.form(state).explicit
 
-    def score(formula: Formula, price: float) -> Scored:
-        error = view.error(view.residuals(formula))
-        written = standings.form(state).explicit(formula)
-        loss = float(error * spread * error * spread)
-        return Scored(written, price, loss, misfit(error, view.count) + price)
+    def score(formula: Formula, price: float, least: float = -math.inf) -> Scored:
+        residuals = view.residuals(formula)
+        loss = float((spread * view.error(residuals)) ** 2)
+        return Scored(explicit(formula), price, loss, max(view.misfit(residuals) + price, least))
 
-    covariance = view.polish(chosen.formula).covariance
-    final = score(_rounded(view, chosen.formula, covariance), chosen.price)
-    # The others are scored near the chosen system's path, where they can only seem to beat it.
-    others = [score(formula, price) for formula, _, price in standings.fronts[state]]
-    others = [Scored(e.formula, e.price, e.loss, max(e.length, final.length)) for e in others]
-    front = pareto([final, *others], final)
-    verdict = standings.verdict(state)
-    if (
-        verdict != "exact"
-        and not columns(final.formula)
-        and not _is_nonzero(chosen.formula, covariance)
-    ):
+    formula, _, price = standings.chosen[state]
+    best = score(formula, price)
+    # The others are scored near the best system's path, where they can only seem to beat it.
+    sources = {
+        score(each.formula, each.price, best.length + _TRAILING): each.formula
+        for each in standings.fronts[state]
+    }
+    front = pareto([best, *sources], best)
+    rough = front[SELECTIONS[selection](equations(front))]
+    formula, _, covariance = view.polish(sources.get(rough, formula))
+    final = score(_rounded(view, formula, covariance), rough.price)
+    final = replace(final, length=rough.length)
+    front = pareto([final if entry is rough else entry for entry in front], final)
+
+    verdict = standings.verdict(state) if rough.loss <= best.loss else "approximate"
+    if verdict != "exact" and not columns(formula) and not _is_nonzero(formula, covariance):
         verdict = "nothing found"
     error = math.sqrt(final.loss)
     explanation = _explain(verdict, series.states[state], error, spread, bool(standings.orbit))
@@ -65,7 +72,7 @@ def _rounded(view: View, formula: Formula, covariance: Floats) -> Formula:
     """An integrator's errors do not average out, so precise data are rounded beyond their bars."""
 
     def cost(formula: Formula) -> float:
-        return misfit(view.error(view.residuals(formula)), view.count)
+        return view.misfit(view.residuals(formula))
 
     precise = view.error(view.residuals(formula)) < PRECISE
     for caution in (1e3, 30.0, 1.0, 0.03) if precise else (1.0, 0.03):

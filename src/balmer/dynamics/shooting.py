@@ -10,13 +10,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from balmer.dynamics.banded import Whitener
 from balmer.dynamics.collocation import Steps
 from balmer.dynamics.course import Course
+from balmer.dynamics.levels import likeliest_levels
 from balmer.dynamics.view import PRECISE, View, least_squares, misfit
 from balmer.finish.verdict import _has_pattern
 from balmer.formula.arrays import Floats, evaluate
@@ -32,6 +33,7 @@ _DRIFT_PRICE = 4.0
 
 class Errors(NamedTuple):
     scales: Floats  # by state
+    levels: Floats  # samples by states: multiples of the scale
     drifts: tuple[int, ...]  # by state: a place in `_DRIFTS`
 
 
@@ -57,13 +59,13 @@ class _Likelihood:
 
         step = np.median(course.steps)
         self.scales = np.maximum(errors.scales, steps.finest)
-        scales = np.outer(step ** -np.arange(course.order), self.scales).ravel()
+        scales = np.hstack([errors.levels * self.scales / step**k for k in range(course.order)])
         ratios = np.take(_DRIFTS, errors.drifts)
         noise = scales / np.tile(np.hypot(1, ratios), course.order)
         drift = steps.truncation**2
         drift[:, :states] += _forgiven(gaps[:, :states], course.spreads) ** 2
-        drift[:, -states:] += np.outer(course.steps / step, (ratios * noise[-states:]) ** 2)
-        loose = np.tile(scales**2, (len(samples), 1))
+        drift[:, -states:] += (ratios * noise[firsts, -states:]) ** 2 * course.steps[:, None] / step
+        loose = scales**2
         loose[firsts] += drift
         loose[firsts + 1] += drift
         self.variances = np.where(unmeasured, _UNMEASURED**2 * loose, noise**2)
@@ -88,7 +90,8 @@ class _Likelihood:
 
     def _misfit(self, sizes: Floats) -> float:
         drifting = np.count_nonzero(self.errors.drifts)
-        return sum(map(misfit, self.units * sizes, self.counts)) + _DRIFT_PRICE * drifting
+        misfits = map(misfit, self.units * sizes, self.counts, self.steps.course.noisy)
+        return sum(misfits) + _DRIFT_PRICE * drifting
 
     def _bands(self) -> Floats:
         carry, firsts = self.steps.carry, self.steps.course.firsts
@@ -135,12 +138,28 @@ class Orbit:
 
     def strays(self, state: int) -> bool:
         """Whether the state drifts from its equation, or its errors show a pattern."""
-        likelihood, firsts = self.likelihood, self.likelihood.steps.course.firsts
-        known = ~likelihood.unmeasured[firsts + 1, state]
-        residuals = likelihood.residuals.reshape(len(firsts), -1)[known, state]
-        samples = self.samples[firsts + 1][known]
-        times = np.arange(len(samples), dtype=float)
-        return self.drifts(state) or _has_pattern(residuals, samples, times, [state])
+        errors, known = self._innovations(state)
+        times = np.flatnonzero(known).astype(float)
+        return self.drifts(state) or _has_pattern(
+            errors[known], self.samples[known], times, [state]
+        )
+
+    def levels(self) -> Floats:
+        """The likeliest sizes of the noise, as `Errors` holds them."""
+        levels, owners = self.likelihood.errors.levels.copy(), self.likelihood.steps.course.owners
+        for state, column in enumerate(levels.T):
+            errors, known = self._innovations(state)
+            values, noisy = self.samples[:, state], self.error(state) > PRECISE
+            column[:] = likeliest_levels(errors * column, known, values, owners) if noisy else 1
+        return levels
+
+    def _innovations(self, state: int) -> tuple[Floats, Any]:
+        """By sample: its whitened error, and whether it has one."""
+        likelihood, lasts = self.likelihood, self.likelihood.steps.course.firsts + 1
+        errors, known = np.zeros(len(self.samples)), np.zeros(len(self.samples), dtype=bool)
+        errors[lasts] = likelihood.residuals.reshape(len(lasts), -1)[:, state]
+        known[lasts] = ~likelihood.unmeasured[lasts, state]
+        return errors, known
 
     def view(self, state: int) -> View:
         """How the simulation answers a change of one equation, once the others have adapted."""
@@ -161,7 +180,9 @@ class Orbit:
         values = evaluate(self.formulas[state], steps.points)
         target = unexplained(likelihood.gaps) + respond(values)
         count = int(likelihood.counts.sum())
-        return View(steps.points, target, respond, count, self.error(state))
+        return View(
+            steps.points, target, respond, count, self.error(state), steps.course.noisy[state]
+        )
 
     def advance(self, share: float) -> tuple[tuple[Formula, ...], Floats, Floats]:
         """The formulas, samples and nodes after this share of a Gauss-Newton step."""
@@ -187,15 +208,18 @@ def shoot(
 ) -> Orbit | None:
     """The best constants and path, from those of `near` or from the smoothed course.
 
-    Whether a state drifts is decided anew for those that are `changed`.
+    Whether a state drifts is decided anew for those that are `changed`. With the formulas of `near`
+    itself, so is how the noise varies.
     """
     guess = tuple(formulas), course.samples, course.nodes
-    errors = Errors(course.noise, (len(_DRIFTS) // 2,) * len(formulas))
+    errors = Errors(
+        course.noise, np.ones(course.measured.shape), (len(_DRIFTS) // 2,) * len(formulas)
+    )
     if near:
-        guess, errors = (
-            (guess[0], near.samples, near.likelihood.steps.nodes),
-            near.likelihood.errors,
-        )
+        guess = guess[0], near.samples, near.likelihood.steps.nodes
+        errors = near.likelihood.errors
+        if guess[0] == near.formulas:
+            errors = errors._replace(levels=near.levels())
     orbit, share = None, 1.0
     for count in range(_MOST_STEPS):
         try:
@@ -216,8 +240,8 @@ def shoot(
             orbit = Orbit(guess[0], guess[1], likelihood, reached + (0 if settled else surprise))
             if settled:
                 break
-            scales = likelihood.scales * likelihood.sizes
-            errors, share = Errors(scales, likelihood.errors.drifts), min(2 * share, 1.0)
+            errors = likelihood.errors._replace(scales=likelihood.scales * likelihood.sizes)
+            share = min(2 * share, 1.0)
         assert orbit is not None
         guess = orbit.advance(share)
     return orbit if orbit and orbit.misfit < math.inf else None
@@ -234,6 +258,9 @@ def _linearise(
     steps = Steps(course, formulas, samples, nodes)
     slopes = np.hstack([steps.effect(*each) for each in enumerate(steps.constant_slopes)])
     best = _Likelihood(steps, samples, slopes, errors)
+    if doubted and any(errors.drifts):
+        steady = _Likelihood(steps, samples, slopes, errors._replace(drifts=(0,) * len(formulas)))
+        best = min(best, steady, key=attrgetter("misfit"))
     for state in doubted:
         drifts = best.errors.drifts
         for drift in set(range(len(_DRIFTS))) - {drifts[state]}:

@@ -8,14 +8,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from balmer.dynamics.course import Course
+from balmer.dynamics.quotients import divided
 from balmer.dynamics.shooting import Orbit, shoot
-from balmer.dynamics.view import View, misfit
+from balmer.dynamics.view import View
 from balmer.dynamics.weak import weak_view
+from balmer.finish.choice import _EXPLOSION
 from balmer.finish.finalists import Finalist
+from balmer.finish.probes import between_rows, explodes
 from balmer.finish.result import Verdict
-from balmer.formula.tree import Constant, Formula, Variable, call, with_constants
+from balmer.formula.tree import Constant, Formula, Variable, with_constants
 from balmer.search.noise import rms
-from balmer.search.prices import pole_price
 
 _NOTHING = Finalist(Constant(0.0), math.inf, 0.0)
 _EXACT = 1e-8  # of a state's spread
@@ -27,6 +29,10 @@ def shape(formula: Formula) -> Formula:
     return with_constants(formula, itertools.repeat(1.0))
 
 
+def charged(finalist: Finalist, nats: float) -> Finalist:
+    return Finalist(finalist.formula, finalist.length + nats, finalist.price + nats)
+
+
 @dataclass
 class Form:
     """An equation's weak form. With a multiplier, formulas stand for the equation times that."""
@@ -36,14 +42,10 @@ class Form:
     best: Finalist = _NOTHING
     front: list[Finalist] = field(default_factory=list)
 
-    @property
-    def length(self) -> float:
-        return self.best.length + (self.multiplier is not None) * pole_price(self.view.count)
-
     def explicit(self, formula: Formula) -> Formula:
         if self.multiplier is None:
             return formula
-        return call("div", formula, Variable(self.multiplier))
+        return divided(formula, Variable(self.multiplier))
 
 
 class Standings:
@@ -56,9 +58,10 @@ class Standings:
         self.chosen = [_NOTHING for _ in states]
         self.fronts: list[list[Finalist]] = [[] for _ in states]
         self.orbit: Orbit | None = None
+        self._probes = between_rows(course.points)
 
     def form(self, state: int) -> Form:
-        return min(self.forms[state], key=lambda form: form.length)
+        return min(self.forms[state], key=lambda form: form.best.length)
 
     def view(self, state: int) -> View:
         return self.orbit.view(state) if self.orbit else self.form(state).view
@@ -81,10 +84,12 @@ class Standings:
         )
 
     def enter_weak(self, state: int, form: Form, front: list[Finalist]) -> None:
-        form.front = front
+        form.front = front = front if form.multiplier is not None else self._probed(state, front)
+        # As in a table, the data show a pole only if allowing it halves the squared error.
+        doubt = 1.0 if form.multiplier is None else math.sqrt(2)
         for each in _contenders(front):
             formula, residuals, _ = form.view.polish(each.formula)
-            length = misfit(form.view.error(residuals), form.view.count) + each.price
+            length = form.view.misfit(residuals * doubt) + each.price
             if length < form.best.length:
                 form.best = Finalist(formula, length, each.price)
         if self.form(state).multiplier is not None:
@@ -94,16 +99,28 @@ class Standings:
             self.chosen = [self.form(k).best for k in range(len(self.chosen))]
             self.fronts[state] = self.form(state).front
         elif form.multiplier is None:
-            self.challenge(state, front)
+            self._challenge(state, front)
 
     def enter(self, state: int, front: list[Finalist]) -> None:
         """Take the front of a search in the simulation's view."""
-        self.fronts[state], held = front, self.chosen[state]
+        front, held = self._probed(state, front), self.chosen[state]
+        self.fronts[state] = front
         prices = [each.price for each in front if shape(each.formula) == shape(held.formula)]
         self.chosen[state] = held._replace(price=min(prices, default=held.price))
-        self.challenge(state, front)
+        self._challenge(state, front)
 
     def challenge(self, state: int, front: list[Finalist]) -> None:
+        self._challenge(state, self._probed(state, front))
+
+    def _probed(self, state: int, front: list[Finalist]) -> list[Finalist]:
+        """With a charge on those that explode near the course."""
+        slopes = self.course.slopes[:, :, state]
+        return [
+            charged(each, _EXPLOSION * explodes(each.formula, self._probes, slopes))
+            for each in front
+        ]
+
+    def _challenge(self, state: int, front: list[Finalist]) -> None:
         for each in _contenders(front):
             if shape(each.formula) != shape(self.chosen[state].formula):
                 system = [*self.chosen[:state], each, *self.chosen[state + 1 :]]

@@ -7,24 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from balmer.dynamics.course import FINEST
 from balmer.formula.arrays import Floats, constant_slopes, evaluate
 from balmer.formula.tree import Formula, free_constants, with_constants
 from balmer.search.noise import rms
 
-# Errors under this share of a state's spread are mostly an integrator's or an interpolant's. They
-# have patterns that a spare term can follow, so they count as few observations.
+# Errors under this share of a state's spread, and all errors on data without noise, are an
+# integrator's or the formula's own. A spare term can follow them, so they count as few samples.
 PRECISE = 1e-4
-_PRECISE_COUNT = 8
+_FEW = 12
+# No state is taken to be known better than this share of its spread.
+FINEST = 1e-11
 _STEPS = 6
 
 
-def misfit(error: float, count: int) -> float:
+def misfit(error: float, count: int, noisy: bool) -> float:
     """In nats, of `count` predictions that are off by this share of their state's spread."""
     if not error < math.inf:
         return math.inf
     gained = math.log(max(error, 10 * FINEST) / PRECISE)
-    return gained * (count if gained > 0 else min(count, _PRECISE_COUNT))
+    return gained * (count if noisy and gained > 0 else min(count, _FEW))
 
 
 def least_squares(slopes: Floats, residuals: Floats, damping: float = 0.0) -> tuple[Floats, Floats]:
@@ -52,6 +53,10 @@ class View:
     respond: Callable[[Floats], Floats]  # also takes several columns of values
     count: int  # of the observations
     unit: float  # the error in predicting one sample, as a share of the state's spread
+    noisy: bool
+
+    def misfit(self, residuals: Floats) -> float:
+        return misfit(self.error(residuals), self.count, self.noisy)
 
     def residuals(self, formula: Formula) -> Floats:
         return self.target - self.respond(evaluate(formula, self.points))

@@ -21,6 +21,7 @@ def weak_view(course: Course, state: int, multiplier: int | None = None) -> View
     slopes = course.slopes[:, :, state].ravel()
     factors = np.ones(len(points)) if multiplier is None else points[:, multiplier]
     typical = average @ factors
+    newest = np.abs(typical * subtract.data[order :: order + 1])
     subtract = sparse.csr_array(sparse.diags_array(typical) @ subtract)
     measured = course.measured[:, state]
     target = subtract @ measured[~np.isnan(measured)]
@@ -31,7 +32,6 @@ def weak_view(course: Course, state: int, multiplier: int | None = None) -> View
     doubts = average @ np.repeat(course.doubts[:, state], STAGES)
     bands = course.noise[state] ** 2 * gram_bands(subtract, order)
     whiten = Whitener(bands, rms(factors) ** 2 * (carried**2 + doubts**2))
-    newest = np.abs(subtract.max(axis=1).toarray()).ravel()
     unit = np.exp(np.log(whiten.scales / np.maximum(newest, 1e-6 * newest.mean())).mean())
     return View(
         points,
@@ -39,6 +39,7 @@ def weak_view(course: Course, state: int, multiplier: int | None = None) -> View
         lambda values: whiten(average @ values),
         len(target),
         unit / course.spreads[state],
+        course.noisy[state],
     )
 
 
