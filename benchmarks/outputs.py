@@ -7,6 +7,7 @@ import timeit
 
 import numpy as np
 
+from balmer.discovery import Table
 from balmer.finish.result import Equation, Noise, Result
 from balmer.formula.arrays import evaluate
 from balmer.formula.text import parse
@@ -68,7 +69,7 @@ def time_report(rows):
     started = time.perf_counter()
     from balmer.report.page import report_page
 
-    size = len(report_page(result, X, y, None, [], "").encode())
+    size = len(report_page([result], Table(X, {"y": y}, NAMES), [], "").encode())
     print(f"report on {rows:,} rows: {time.perf_counter() - started:.2f} s, {size / 1e6:.2f} MB")
 
 

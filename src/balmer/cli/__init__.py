@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from balmer.cli import export, fit, predict, reproduce
+from balmer.cli import export, fit, predict, reproduce, series
 
-_COMMANDS = (fit, predict, export, reproduce)
+_COMMANDS = (fit, series, predict, export, reproduce)
 _MISTAKE, _INTERRUPTED = 2, 130
 
 

@@ -62,10 +62,7 @@ def run(options: argparse.Namespace) -> None:
         from balmer.report.page import report_page
 
         again = searching.replay(command, options, max_evals=evaluations or None)
-        y = table.targets[results[0].target]
-        write_atomically(
-            options.report, report_page(results[0], table.X, y, table.sigma, notes, again)
-        )
+        write_atomically(options.report, report_page(results, table, notes, again))
         note(f"Wrote the report to {options.report}")
     note(searching.next_step(command, options, evaluations))
 

@@ -1,12 +1,18 @@
-"""`balmer predict`: a saved formula's values on the rows of a file."""
+"""`balmer predict`: a saved model's values on the rows of a file."""
 
 import argparse
-import sys
 from typing import Any
+
+from balmer.cli.saved import add_index, indices_for, system_of
+from balmer.cli.searching import note
+from balmer.cli.series import add_time_options
 
 _EXAMPLES = """examples:
   balmer predict model.json new.csv
-  balmer predict model.json new.xlsx --std --out predictions.csv"""
+  balmer predict model.json new.xlsx --std --out predictions.csv
+  balmer predict system.json start.csv --simulate
+
+A model from balmer ode predicts each row's derivatives, and one from balmer map its next states."""
 
 # A spreadsheet runs a cell that starts with one of these.
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
@@ -15,58 +21,53 @@ _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 def register(commands: Any) -> None:
     parser = commands.add_parser(
         "predict",
-        help="apply a saved formula to a table",
-        description="Write CSV: the columns that the formula uses, then its prediction.",
+        help="apply a saved model to a table",
+        description="Write CSV: the columns that the formulas use, then their predictions.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.set_defaults(run=run)
     add = parser.add_argument
-    add("model", metavar="MODEL.json", help="from balmer fit --save")
+    add("model", metavar="MODEL.json", help="from --save")
     add("file", metavar="FILE", help="CSV, TSV, Excel or Parquet, or - for standard input")
     add("--out", metavar="OUT.csv", help="write to this file (default: standard output)")
+    add("--simulate", action="store_true", help="run a system from the first row, over the times")
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--index", metavar="N", type=int, help="another formula of the front, counted from 0")
+    add_index(add)
     add("--std", action="store_true", help="add the standard deviation of a new measurement")
+    add_time_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
-    import numpy as np
-    import pandas as pd
-
-    from balmer.formula.arrays import evaluate
-    from balmer.formula.tree import columns
-    from balmer.io.columns import describe_rows, numeric_columns
+    from balmer.io import predictions
     from balmer.io.models import read_model
+    from balmer.io.series import Roles
     from balmer.io.tables import read_table
     from balmer.io.writing import check_outputs, show, write_atomically
 
     check_outputs([options.out], [options.model, options.file])
-    result = read_model(options.model).results[0]
-    formula, table = result.formula(options.index), read_table(options.file)
-    used = columns(formula)
-    inputs = numeric_columns(table, [result.names[column] for column in used])
-    X = np.zeros((len(table), len(result.names)), order="F")
-    X[:, used] = inputs.to_numpy()
-    values = evaluate(formula, X)
+    model = read_model(options.model)
+    indices = indices_for(model, options.index)
+    if model.kind == "table" and options.simulate:
+        raise ValueError("--simulate needs a model from balmer ode or balmer map.")
+    if model.kind != "table" and options.std:
+        raise ValueError("--std needs a model from balmer fit.")
+    table = read_table(options.file)
+    if model.kind == "table":
+        picks = list(zip(model.results, indices, strict=True))
+        frame, notes = predictions.for_rows(picks, table, options.std)
+    else:
+        roles = Roles(**{name: vars(options).get(name) for name in Roles._fields})
+        answer = predictions.simulated if options.simulate else predictions.for_states
+        frame, notes = answer(system_of(model, indices), table, roles)
+    for text in [*table.attrs.get("notes", []), *notes]:
+        note(text)
 
-    notes, gaps = list(table.attrs.get("notes", [])), np.isnan(X).any(axis=1)
-    undefined = ~gaps & ~np.isfinite(values)
-    for rows, reason in (gaps, "an input is missing"), (undefined, "the formula is undefined"):
-        if rows.any():
-            notes.append(f"No prediction in {describe_rows(table.index[rows].tolist())}: {reason}.")
-    for note in notes:
-        print(note, file=sys.stderr)
+    def as_text(cell: Any) -> Any:
+        return "'" + cell if isinstance(cell, str) and cell.startswith(_FORMULA_SIGNS) else cell
 
-    outputs = {f"predicted {result.target}": values}
-    if options.std:
-        with np.errstate(all="ignore"):
-            outputs["std"] = result.deviations(X)
-    predictions = pd.DataFrame(outputs, index=table.index)
-    predictions[gaps | undefined] = np.nan
-    frame = pd.concat([inputs, predictions], axis=1)
-    header = ["'" * name.startswith(_FORMULA_SIGNS) + name for name in frame.columns]
-    text = frame.to_csv(header=header, index=False, lineterminator="\n")
+    frame = frame.apply(lambda column: column if column.dtype.kind == "f" else column.map(as_text))
+    text = frame.to_csv(header=list(map(as_text, frame.columns)), index=False, lineterminator="\n")
     if options.out:
         write_atomically(options.out, text)
     else:

@@ -48,6 +48,13 @@ class FormulaRegressor(RegressorMixin, FormulaModel):
 
         return self._each(figure, index)
 
+    def export(self, language: str, index: Any = None) -> Any:
+        """As latex, latex-table, python, jax, torch, c, julia, r, matlab, javascript or excel."""
+        from balmer.io.export import export_each
+
+        texts = export_each(self._picks(index), language)
+        return texts if self._gives_lists else texts[0]
+
     def _rows(self, X: Any, groups: Any) -> Floats:
         result = self._results[0]
         X = new_rows(self, X, result.inputs)

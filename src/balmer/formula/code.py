@@ -1,14 +1,15 @@
-"""A formula as a function in a programming language, or as a spreadsheet's formula."""
+"""Formulas as a function in a programming language, or as a spreadsheet's formula."""
 
 import keyword
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import sympy
 from sympy.printing.numpy import NumPyPrinter
 
+from balmer.formula.custom import Custom
 from balmer.formula.notation import Notation, Written
 from balmer.formula.tree import PI, Call, Constant, Formula, columns, walk
 
@@ -47,19 +48,27 @@ class _Floating(Notation):
 
 
 @dataclass(frozen=True)
-class _Language:
+class Language:
     notation: Notation
     comment: str
     function: str
     parameter: str = "{}"
     conversion: str = ""
     imports: str = ""
-    erf_import: str = ""
+    erf_import: str | None = ""  # None if the language has no erf
+
+    def preamble(self, formulas: Sequence[Formula], remarks: Iterable[str]) -> str:
+        """The imports that these formulas need, and the remarks as comments."""
+        uses_erf = "erf" in _operator_names(formulas)
+        if uses_erf and self.erf_import is None:
+            raise ValueError("JavaScript has no erf, which this formula needs.")
+        imports = self.imports + (self.erf_import or "") * uses_erf
+        return f"{imports}\n".lstrip() + "".join(f"{self.comment} {text}\n" for text in remarks)
 
 
-_PYTHON = "def formula({parameters}):\n{conversions}    return {body}"
-_LANGUAGES = {
-    "python": _Language(
+_PYTHON = "def {name}({parameters}):\n{conversions}    return {body}"
+STYLES = {
+    "python": Language(
         _arrays("numpy", erf="scipy.special.erf(A)"),
         "#",
         _PYTHON,
@@ -68,37 +77,37 @@ _LANGUAGES = {
         imports="import numpy\n",
         erf_import="import scipy.special\n",
     ),
-    "jax": _Language(
+    "jax": Language(
         _arrays("jnp", erf="jax.scipy.special.erf(A)"),
         "#",
         _PYTHON,
         imports="import jax.numpy as jnp\n",
         erf_import="import jax.scipy.special\n",
     ),
-    "torch": _Language(
+    "torch": Language(
         _arrays("torch", erf="torch.erf(A)", fixed_argument="torch.as_tensor(A, dtype=float)"),
         "#",
         _PYTHON,
         imports="import torch\n",
     ),
-    "c": _Language(
+    "c": Language(
         # M_PI is not standard C.
         _Floating(sympy.ccode, {"pi": repr(PI.value), "fmod0": "(B == 0 ? 0.0 : fmod(A, B))"}),
         "//",
-        "double formula({parameters}) {{\n    return {body};\n}}",
+        "double {name}({parameters}) {{\n    return {body};\n}}",
         parameter="double {}",
         imports="#include <math.h>\n",
     ),
-    "julia": _Language(
+    "julia": Language(
         _Floating(
             lambda expression: re.sub(r"\.(?=[*/^])", "", sympy.julia_code(expression)),
             {"fmod0": "(B == 0 ? 0.0 : rem(A, B))"},
         ),
         "#",
-        "formula({parameters}) = {body}",
+        "{name}({parameters}) = {body}",
         erf_import="using SpecialFunctions\n",
     ),
-    "r": _Language(
+    "r": Language(
         Notation(
             sympy.rcode,
             {
@@ -109,20 +118,21 @@ _LANGUAGES = {
             },
         ),
         "#",
-        "formula <- function({parameters}) {{\n    {body}\n}}",
+        "{name} <- function({parameters}) {{\n    {body}\n}}",
     ),
-    "matlab": _Language(
+    "matlab": Language(
         Notation(sympy.octave_code, {"fmod0": "(rem(A, B + (B == 0)).*(B ~= 0))"}),
         "%",
-        "function result_ = formula({parameters})\n    result_ = {body};\nend",
+        "function result_ = {name}({parameters})\n    result_ = {body};\nend",
     ),
-    "javascript": _Language(
+    "javascript": Language(
         Notation(sympy.jscode, {"fmod0": "(B === 0 ? 0 : A % B)"}),
         "//",
-        "function formula({parameters}) {{\n    return {body};\n}}",
+        "function {name}({parameters}) {{\n    return {body};\n}}",
+        erf_import=None,
     ),
 }
-PROGRAMMING_LANGUAGES = tuple(_LANGUAGES)
+PROGRAMMING_LANGUAGES = tuple(STYLES)
 
 _EXCEL = Notation(
     lambda expression: sympy.sstr(expression).upper(),
@@ -140,35 +150,40 @@ _EXCEL = Notation(
 )
 
 
-def to_code(formula: Formula, names: Sequence[str], target: str, language: str) -> str:
-    """The function `formula`, which takes the inputs that it uses in the order of the columns."""
-    style, identifiers = _LANGUAGES[language], _identifiers(names, columns(formula))
-    uses_erf = any(isinstance(n, Call) and n.operator.name == "erf" for n in walk(formula))
-    if uses_erf and language == "javascript":
-        raise ValueError("JavaScript has no erf, which this formula needs.")
-    remarks = [f"Predicts {_quoted(target)}."] + [
-        f"{identifier} is the column {_quoted(names[column])}."
-        for column, identifier in identifiers.items()
-        if identifier != names[column]
-    ]
-    function = style.function.format(
-        parameters=", ".join(map(style.parameter.format, identifiers.values())),
-        conversions="".join(map(style.conversion.format, identifiers.values())),
-        body=style.notation.write(formula, identifiers.__getitem__),
+def to_code(
+    formula: Formula, names: Sequence[str], language: str, name: str, remarks: Sequence[str]
+) -> str:
+    """A function that takes the inputs that it uses, in the order of the columns."""
+    style, words = STYLES[language], identifiers(names, columns(formula), [name])
+    return style.preamble([formula], [*remarks, *renamings(names, words)]) + style.function.format(
+        name=name,
+        parameters=", ".join(map(style.parameter.format, words.values())),
+        conversions="".join(map(style.conversion.format, words.values())),
+        body=style.notation.write(formula, words.__getitem__),
     )
-    imports = style.imports + style.erf_import * uses_erf
-    comments = "".join(f"{style.comment} {remark}\n" for remark in remarks)
-    return f"{imports}\n{comments}{function}".lstrip()
 
 
-def to_excel(formula: Formula, names: Sequence[str]) -> str:
+def to_excel(formula: Formula, names: Sequence[str], remarks: Sequence[str] = ()) -> str:
     """For row 2 of a sheet whose columns A, B, … are the inputs.
 
     N("text") is 0, and is the only way to keep a remark in a formula.
     """
-    remarks = [f"{_cell(column)} is {_quoted(names[column][:100])}" for column in columns(formula)]
-    strings = [remark.replace('"', '""') for remark in remarks]
+    _operator_names([formula])
+    cells = [f"{_cell(column)} is {quoted(names[column][:100])}" for column in columns(formula)]
+    strings = [remark[:250].replace('"', '""') for remark in (*cells, *remarks)]
     return f"={_EXCEL.write(formula, _cell)}" + "".join(f' + N("{text}")' for text in strings)
+
+
+def _operator_names(formulas: Sequence[Formula]) -> set[str]:
+    """Refuses an operator that no other language can run."""
+    used = [node.operator for each in formulas for node in walk(each) if isinstance(node, Call)]
+    for operator in used:
+        if isinstance(operator, Custom):
+            raise ValueError(
+                f"The operator {operator.name!r} is a Python function, which cannot be written as "
+                f"code. Give it as a formula, as in '{operator.name}(u) = exp(-u**2)'."
+            )
+    return {operator.name for operator in used}
 
 
 def _cell(column: int) -> str:
@@ -179,13 +194,16 @@ def _cell(column: int) -> str:
     return letters + "2"
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     """On one line, and unable to end a web page's script."""
     return repr(name).replace("</", "<\\/").replace("<!", "<\\!")
 
 
-def _identifiers(names: Sequence[str], used: list[int]) -> dict[int, str]:
-    identifiers: dict[int, str] = {}
+def identifiers(
+    names: Sequence[str], used: Iterable[int], taken: Sequence[str] = ()
+) -> dict[int, str]:
+    """Distinct words for these columns, which every language allows."""
+    words: dict[int, str] = {}
     for column in used:
         unaccented = unicodedata.normalize("NFKD", names[column]).encode("ascii", "ignore").decode()
         word = "_".join(re.findall("[A-Za-z0-9]+", unaccented))[:40]
@@ -193,7 +211,12 @@ def _identifiers(names: Sequence[str], used: list[int]) -> dict[int, str]:
             word = f"x{word or column}"
         if keyword.iskeyword(word) or _RESERVED.fullmatch(word):
             word += "_"
-        while word in identifiers.values() or (word != names[column] and word in names):
+        while word in (*taken, *words.values()) or (word != names[column] and word in names):
             word += "_"
-        identifiers[column] = word
-    return identifiers
+        words[column] = word
+    return words
+
+
+def renamings(names: Sequence[str], words: dict[int, str]) -> list[str]:
+    changed = {column: word for column, word in words.items() if word != names[column]}
+    return [f"{word} is the column {quoted(names[column])}." for column, word in changed.items()]

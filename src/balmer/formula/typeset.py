@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import sympy
 
@@ -16,6 +17,7 @@ _GREEK = re.compile(
     r"[sS]igma|tau|[pP]hi|chi|[pP]si|[oO]mega"
 )
 _SYMBOL = re.compile(rf"({_GREEK.pattern}|[A-Za-z])(?:([0-9]+)|_([A-Za-z0-9]+))?")
+_STEP = re.compile(r"n([-+][0-9]+)?")
 _TEX_ESCAPES = str.maketrans(
     {sign: "\\" + sign for sign in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
@@ -100,14 +102,28 @@ _MATHML = _MathML(
 )
 
 
-def to_latex(formula: Formula, names: Sequence[str]) -> str:
+class Marked(NamedTuple):
+    """A name, and what follows it: a derivative's primes, or a step or group in brackets."""
+
+    name: str
+    primes: int = 0
+    at: str = ""
+
+
+Name = str | Marked
+
+
+def to_latex(formula: Formula, names: Sequence[Name]) -> str:
     """For math mode, with the amsmath package."""
     text = _LATEX.write(formula, lambda column: latex_name(names[column]))
     # Side by side, two numbers would read as one, and a number and a fraction as their sum.
     return re.sub(r" \\, (?=[0-9])|(?<=[0-9]) \\, (?=\\frac)", r" \\cdot ", text)
 
 
-def latex_name(name: str) -> str:
+def latex_name(name: Name) -> str:
+    if isinstance(name, Marked):
+        at = name.at if _STEP.fullmatch(name.at) else latex_name(name.at)
+        return latex_name(name.name) + "'" * name.primes + f"[{at}]" * bool(name.at)
     if not (symbol := _SYMBOL.fullmatch(name)):
         return rf"\text{{{' '.join(name.split()).translate(_TEX_ESCAPES)}}}"
     letter = symbol[1] if len(symbol[1]) == 1 else "\\" + symbol[1]
@@ -115,7 +131,7 @@ def latex_name(name: str) -> str:
     return f"{letter}_{{{below}}}" if below else letter
 
 
-def to_mathml(formula: Formula, names: Sequence[str], target: str) -> str:
+def to_mathml(formula: Formula, names: Sequence[Name], target: Name) -> str:
     """The equation of `target`, as an element for an HTML page."""
     text = _MATHML.write(formula, lambda column: _mathml_name(names[column]))
     text = f"{_mathml_name(target)}<mo>=</mo>{text}".replace("{", "<mrow>").replace("}", "</mrow>")
@@ -123,7 +139,13 @@ def to_mathml(formula: Formula, names: Sequence[str], target: str) -> str:
     return f'<math display="block">{text}</math>'
 
 
-def _mathml_name(name: str) -> str:
+def _mathml_name(name: Name) -> str:
+    if isinstance(name, Marked):
+        text = _mathml_name(name.name)
+        if name.primes:
+            text = f"<msup>{text}<mo>{'′' * name.primes}</mo></msup>"
+        at = f"<mtext>[{name.at.translate(_XML_ESCAPES)}]</mtext>" * bool(name.at)
+        return f"{{{text}{at}}}"
     if not (symbol := _SYMBOL.fullmatch(name)):
         return f"<mtext>{name.translate(_XML_ESCAPES)}</mtext>"
     letter = symbol[1]

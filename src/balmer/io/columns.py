@@ -34,15 +34,17 @@ def find_column(table: pd.DataFrame, name: str) -> str:
     folded = {column.casefold(): column for column in table.columns}
     close = matches or [folded[match] for match in difflib.get_close_matches(wanted, folded)]
     if close:
-        raise ValueError(f"no column is named {name!r}; did you mean {_quoted(close, ' or ')}?")
-    raise ValueError(f"no column is named {name!r}; the columns are {_quoted(list(table))}")
+        raise ValueError(f"no column is named {name!r}; did you mean {listed(close, ' or ')}?")
+    raise ValueError(f"no column is named {name!r}; the columns are {listed(list(table))}")
 
 
-def numeric_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+def numeric_columns(
+    table: pd.DataFrame, names: Sequence[str], may_be_empty: bool = False
+) -> pd.DataFrame:
     """The named columns as float64, labelled as asked, with every row: a missing value is NaN."""
     found = [find_column(table, name) for name in names]
     _require_distinct(found)
-    columns = {name: _numbers(table[own]) for name, own in zip(names, found, strict=True)}
+    columns = {n: _numbers(table[own], may_be_empty) for n, own in zip(names, found, strict=True)}
     return pd.DataFrame(columns, index=table.index)
 
 
@@ -65,7 +67,7 @@ def select(
     y = _numbers(table[target])
 
     unused = {
-        name: _why_unusable(table[name]) if inputs is None else "not asked for"
+        name: why_unusable(table[name]) if inputs is None else "not asked for"
         for name in free
         if name != target
     }
@@ -77,16 +79,16 @@ def select(
         raise ValueError(f"there is no numeric column besides {target!r} to use as an input")
     X = numeric_columns(table, chosen)
     others = {
-        name: table[own] if _is_text(table[own]) else _numbers(table[own])
+        name: table[own] if is_text(table[own]) else _numbers(table[own])
         for name, own in extras.items()
     }
 
     gaps = table[list(dict.fromkeys([*chosen, target, *extras.values()]))].isna()
     keep = ~gaps.any(axis=1)
-    gappy = _quoted(list(gaps.columns[gaps.any()]))
+    gappy = listed(list(gaps.columns[gaps.any()]))
     if not keep.any():
         raise ValueError(f"no row is complete: values are missing in {gappy}")
-    notes = [f"Fitting {target!r} from {_quoted(chosen)} on {keep.sum()} rows."]
+    notes = [f"Fitting {target!r} from {listed(chosen)} on {keep.sum()} rows."]
     notes += table.attrs.get("notes", [])
     notes += [f"Left out column {name!r}: {unused[name]}." for name in unused if name not in chosen]
     if gappy:
@@ -104,17 +106,17 @@ def _default_target(table: pd.DataFrame, names: list[str]) -> str:
     for name in reversed(names):
         column = table[name]
         # Text such as "12 kg" was meant as the target, and must be refused, not passed over.
-        remark = _is_text(column) and not _QUANTITY.match(_words(column).iloc[0])
+        remark = is_text(column) and not _QUANTITY.match(_words(column).iloc[0])
         if not remark and not _is_identifier(column):
             return name
     raise ValueError("no numeric column is left to be the target")
 
 
-def _why_unusable(column: pd.Series) -> str:
+def why_unusable(column: pd.Series) -> str:
     if column.isna().all():
         return "it is empty"
     # A column of (2.3), 12% or <0.1 is a variable, so it is refused later and not left out.
-    if _is_text(column) and not all(map(_DRESSED_NUMBER.fullmatch, _words(column))):
+    if is_text(column) and not all(map(_DRESSED_NUMBER.fullmatch, _words(column))):
         return f"it holds text, such as {_words(column).iloc[0][:30]!r}"
     return "it identifies the rows" if _is_identifier(column) else ""
 
@@ -134,12 +136,12 @@ def _words(column: pd.Series) -> pd.Series:
     return column[[isinstance(cell, str) for cell in column.to_numpy()]]
 
 
-def _is_text(column: pd.Series) -> bool:
+def is_text(column: pd.Series) -> bool:
     return 2 * len(_words(column)) > column.count()
 
 
-def _numbers(column: pd.Series) -> pd.Series:
-    if column.isna().all():
+def _numbers(column: pd.Series, may_be_empty: bool = False) -> pd.Series:
+    if not may_be_empty and column.isna().all():
         raise ValueError(f"column {column.name!r} has no values")
     if len(words := _words(column)):
         raise ValueError(
@@ -158,6 +160,6 @@ def _require_distinct(names: list[str]) -> None:
             raise ValueError(f"column {name!r} is asked for twice")
 
 
-def _quoted(names: list[str], separator: str = ", ") -> str:
+def listed(names: list[str], separator: str = ", ") -> str:
     more = f" and {len(names) - 12} more" if names[12:] else ""
     return separator.join(map(repr, names[:12])) + more

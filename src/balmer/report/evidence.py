@@ -6,11 +6,19 @@ import numpy as np
 
 from balmer.finish.result import Result
 from balmer.formula.arrays import Floats, constant_slopes, evaluate
-from balmer.formula.tree import Formula, free_constants, with_constants
+from balmer.formula.tree import (
+    Formula,
+    columns,
+    free_constants,
+    per_group,
+    with_constants,
+    with_group_values,
+)
 
 FOLDS = 5
+MOST_CURVES = 8
 _FEWEST_ROWS, _ROWS_PER_CONSTANT, _MOST_ROWS = 15, 3, 1000
-_MOST_STEPS = 50
+_MOST_STEPS, _MOST_OWN_CONSTANTS = 50, 60
 
 
 class HeldOut(NamedTuple):
@@ -25,45 +33,81 @@ def sample(rows: int, most: int) -> np.ndarray:
 
 
 def held_out(result: Result, X: Floats, y: Floats, sigma: Floats | None) -> HeldOut | None:
-    """Cross-validate the chosen formula's constants. Its form was chosen with all rows."""
+    """Cross-validate the chosen formula's constants. Its form was chosen with all rows.
+
+    The refit is by least squares, so it says nothing about a fit under another loss.
+    """
     formula, rows = result.formula(), sample(len(y), _MOST_ROWS)
+    if own := len(per_group(formula)):
+        # Equally many rows from each of the first groups, in an order that spreads them over folds.
+        rows = sample(len(y), len(y))
+        rows = rows[np.argsort(X[rows, -1], kind="stable")]
+        place = np.arange(len(rows)) - np.searchsorted(X[rows, -1], X[rows, -1])
+        groups = min(int(X[:, -1].max()) + 1, _MOST_OWN_CONSTANTS // own)
+        rows = rows[(X[rows, -1] < groups) & (place < _MOST_ROWS // max(groups, 1))]
     X, y = X[rows], y[rows]
-    needed = max(_FEWEST_ROWS, _ROWS_PER_CONSTANT * len(free_constants(formula)))
-    if len(y) < needed or not np.ptp(y):
+    sizes = np.bincount(X[:, -1].astype(int)) if own else np.array([len(y)])
+    needed = max(
+        _FEWEST_ROWS, _ROWS_PER_CONSTANT * (len(free_constants(formula)) + own * len(sizes))
+    )
+    if result.loss or len(y) < needed or sizes.min() < own + 2 or not np.ptp(y):
         return None
     scales = result.noise.at(evaluate(formula, X)) if sigma is None else sigma[rows]
     weights = scales.min() / scales if scales.min() > 0 else np.ones(len(y))
     errors = np.empty(len(y))
     for fold in range(FOLDS):
         out = np.arange(len(y)) % FOLDS == fold
-        refitted = _refit(formula, X[~out], y[~out], weights[~out])
+        refitted = _refit(formula, X[~out], y[~out], weights[~out], len(sizes))
         errors[out] = y[out] - evaluate(refitted, X[out])
     with np.errstate(all="ignore"):
         share = np.mean((errors / y.std()) ** 2)
     return HeldOut(len(y), float(np.sqrt(share) * y.std()), float(1 - share))
 
 
-def _refit(formula: Formula, X: Floats, y: Floats, weights: Floats) -> Formula:
+def _refit(formula: Formula, X: Floats, y: Floats, weights: Floats, groups: int) -> Formula:
+    """The unknowns are the shared constants, then each other one's values in the first groups."""
     from scipy.optimize import least_squares
 
-    start = np.array(free_constants(formula))
+    shared, leaves = len(free_constants(formula)), per_group(formula)
+    start = np.concatenate([free_constants(formula), *(leaf.values[:groups] for leaf in leaves)])
     if not len(start):
         return formula
     # The solver's tolerances expect constants and residuals near 1.
     units, weights = np.where(start == 0, 1, start), weights / (np.abs(weights * y).max() or 1)
+    member = X[:, -1:] == np.arange(groups)
+
+    def having(values: Floats) -> Formula:
+        first, rest = np.split(values * units, [shared])
+        return with_group_values(with_constants(formula, first), rest.reshape(-1, groups))
 
     def residuals(values: Floats) -> Floats:
-        return weights * (evaluate(with_constants(formula, values * units), X) - y)
+        return weights * (evaluate(having(values), X) - y)
 
     def slopes(values: Floats) -> Floats:
-        plain = constant_slopes(with_constants(formula, values * units), X)
+        first, rest = np.hsplit(constant_slopes(having(values), X), [shared])
+        plain = np.hstack([first, *(own[:, None] * member for own in rest.T)])
         return np.nan_to_num(plain * units * weights[:, None], posinf=0, neginf=0)
 
     with np.errstate(all="ignore"):
         if not np.isfinite(residuals(start / units)).all():
-            return with_constants(formula, start * np.nan)
+            return having(start * np.nan)
         fit = least_squares(residuals, start / units, slopes, method="lm", max_nfev=_MOST_STEPS)
-    return with_constants(formula, fit.x * units)
+    return having(fit.x)
+
+
+def plain_columns(result: Result, index: int | None) -> list[int]:
+    """The inputs that a formula uses, without the column of groups."""
+    return [column for column in columns(result.formula(index)) if column < len(result.inputs)]
+
+
+def typical_rows(result: Result, index: int | None, X: Floats) -> Floats:
+    """The inputs' medians: once or, if the formula tells groups apart, for each of the largest."""
+    typical = np.median(X, axis=0)[None]
+    if not per_group(result.formula(index)):
+        return typical
+    groups, sizes = np.unique(X[:, -1], return_counts=True)
+    largest = np.sort(groups[np.argsort(-sizes, kind="stable")[:MOST_CURVES]])
+    return np.column_stack([typical[:, :-1].repeat(len(largest), axis=0), largest])
 
 
 def effect(formula: Formula, typical: Floats, column: int, steps: Floats) -> Floats:

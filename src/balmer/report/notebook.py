@@ -1,43 +1,55 @@
 """A result as HTML without scripts or style sheets, which notebooks would strip."""
 
-import math
 from html import escape
 
+from balmer.dynamics import clock
+from balmer.dynamics.system import System
 from balmer.finish.result import Result
 from balmer.formula.text import number_text
 from balmer.formula.tree import size
 from balmer.formula.typeset import to_mathml
+from balmer.io.export import Typeset, typeset, typeset_state
+
+_MOST_CONSTANTS = 60
 
 
-def as_html(result: Result) -> str:
+def as_html(result: Result, equation: Typeset | None = None) -> str:
     """The chosen formula, its verdict and constants, and the front."""
     front = [
         [
             "chosen" * (index == result.chosen),
             str(index),
-            str(size(equation.formula)),
-            f"{math.sqrt(equation.loss):.3g}",
-            f"{equation.bits:.0f}",
+            str(size(each.formula)),
+            f"{result.error(index):.3g}",
+            f"{each.bits:.0f}",
             result.text(index),
         ]
-        for index, equation in enumerate(result.equations)
+        for index, each in enumerate(result.equations)
     ]
-    table = html_table(["", "index", "size", "error", "bits", "formula"], front)
+    table = html_table(["", "index", "size", result.measure, "bits", "formula"], front)
     # The classes keep MathJax from reading dollar signs in a column's name.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
-        f"{to_mathml(result.formula(), result.names, result.target)}"
+        f"{to_mathml(*(equation or typeset(result)))}"
         f"<p><b>Verdict: {result.verdict}.</b> {escape(result.explanation)}</p>"
         f"{constants_table(result)}{table}</div>"
     )
 
 
+def system_html(system: System) -> str:
+    parts = [as_html(result, typeset_state(system, k)) for k, result in enumerate(system.results)]
+    return "".join(parts) + f"<p>{escape(clock.describe(system.names[-1]))}</p>"
+
+
 def constants_table(result: Result) -> str:
     rows = [
-        [name, number_text(constant["value"]), f"{constant['stderr']:.2g}"]
-        for name, constant in result.constants().items()
+        [name, number_text(each["value"]), f"{each['stderr']:.2g}", each.get("unit", "")]
+        for name, each in result.constants().items()
     ]
-    return html_table(["constant", "value", "standard error"], rows) if rows else ""
+    headers = ["constant", "value", "standard error"] + ["unit"] * bool(result.units)
+    if rows[_MOST_CONSTANTS:]:
+        rows[_MOST_CONSTANTS:] = [[f"and {len(rows) - _MOST_CONSTANTS:,} more"]]
+    return html_table(headers, [row[: len(headers)] for row in rows]) if rows else ""
 
 
 def html_table(headers: list[str], rows: list[list[str]]) -> str:

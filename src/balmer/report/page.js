@@ -5,7 +5,11 @@ const LABELS = {
   text: "Text", latex: "LaTeX", python: "NumPy", jax: "JAX", torch: "PyTorch", c: "C",
   julia: "Julia", r: "R", matlab: "MATLAB", javascript: "JavaScript", excel: "Excel",
 };
-let language = "latex";
+const COLORS = ["#2f7dc1", "#dd6b20", "#2f9e5b", "#d1495b", "#8a63c9", "#a8763e", "#d662b2", "#17a2b0"];
+let language = "latex", output, dots;
+
+// One of several groups or trajectories has its own colour, for both data and fit.
+const tint = (k) => `--data: ${COLORS[k] ?? "#999"}; --fit: ${COLORS[k] ?? "#999"}`;
 
 function add(parent, tag, attributes, text = "") {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -59,51 +63,92 @@ function chart(parent, across, up, width = 480, height = 300) {
   const places = (xs, ys) => xs.map((value, i) => [x.at(value), y.at(ys[i])]);
   const drawable = (place) => place?.every(Number.isFinite);
   return {
-    dots: (xs, ys, r = xs.length > 200 ? 2 : 3.5) =>
-      places(xs, ys).map((p) => drawable(p) && add(svg, "circle", { cx: p[0], cy: p[1], r })),
-    line: (xs, ys) => {
+    dots: (xs, ys, styleOf = () => "", r = xs.length > 200 ? 2 : 3.5) =>
+      places(xs, ys).map(
+        (p, i) => drawable(p) && add(svg, "circle", { cx: p[0], cy: p[1], r, style: styleOf(i) }),
+      ),
+    crosses: (xs, ys, style) => {
+      const cross = (p) => `M${p}m-3-3l6 6m0-6l-6 6`;
+      add(svg, "path", { d: places(xs, ys).filter(drawable).map(cross).join(""), style });
+    },
+    line: (xs, ys, style = "") => {
       const step = (p, i, all) => (drawable(p) ? (drawable(all[i - 1]) ? "L" : "M") + p : "");
-      add(svg, "path", { d: places(xs, ys).map(step).join("") });
+      add(svg, "path", { d: places(xs, ys).map(step).join(""), style });
     },
   };
 }
 
-function steps({ range: [low, high], values }) {
+const span = (values) => [Math.min(...values), Math.max(...values)];
+
+function steps([low, high], values) {
   return values.map((_, i) => low + ((high - low) * i) / (values.length - 1));
 }
 
-function drawFit({ predicted, residuals, effects }) {
+function drawFit({ predicted, residuals, effects, groups }) {
   const [alone] = effects.length === 1 ? effects : [];
-  const measured = { name: report.target, values: report.y };
+  const measured = { name: output.target, values: output.y };
   const across = alone
     ? { name: report.names[alone.column], values: report.inputs[alone.column] }
-    : { name: `predicted ${report.target}`, values: predicted };
-  const span = (values) => [Math.min(...values), Math.max(...values)];
-  const both = { ...across, values: [...predicted, ...report.y] };
-  const fit = chart(byId("fit"), alone ? across : both, alone ? measured : { ...both, name: report.target });
-  fit.dots(across.values, report.y);
-  if (alone) {
+    : { name: `predicted ${output.target}`, values: predicted };
+  const both = { ...across, values: [...predicted, ...output.y] };
+  const fit = chart(byId("fit"), alone ? across : both, alone ? measured : { ...both, name: output.target });
+  const curveOf = (row) => (groups.length ? groups.indexOf(report.groups[row]) : 0);
+  const style = (curve) => (groups.length ? tint(curve) : "");
+  const guide = groups.length ? tint() : "";
+  fit.dots(across.values, output.y, (row) => style(curveOf(row)));
+  alone?.curves.forEach((values, curve) => {
     // The rows' own predictions fill in where even steps are too coarse, as on a log axis.
-    const xs = [...steps(alone), ...across.values], ys = [...alone.values, ...predicted];
-    const order = [...xs.keys()].sort((i, j) => xs[i] - xs[j]);
-    fit.line(order.map((i) => xs[i]), order.map((i) => ys[i]));
-  } else {
-    fit.line(span(report.y), span(report.y));
-  }
+    const own = (_, row) => curveOf(row) === curve, [low, high] = span(across.values.filter(own));
+    const xs = [...steps(alone.range, values), ...across.values.filter(own)];
+    const ys = [...values, ...predicted.filter(own)];
+    const order = [...xs.keys()].filter((i) => low <= xs[i] && xs[i] <= high);
+    order.sort((i, j) => xs[i] - xs[j]);
+    fit.line(order.map((i) => xs[i]), order.map((i) => ys[i]), style(curve));
+  });
+  if (!alone) fit.line(span(output.y), span(output.y), guide);
   const errors = { name: "measured − predicted", values: [0, ...residuals] };
   const plot = chart(byId("residuals"), across, errors);
-  plot.dots(across.values, residuals);
-  plot.line(span(across.values), [0, 0]);
+  plot.dots(across.values, residuals, (row) => style(curveOf(row)));
+  plot.line(span(across.values), [0, 0], guide);
+  groups.forEach((group, curve) => {
+    const key = byId("legend").appendChild(document.createElement("span"));
+    key.textContent = `● ${report.labels[group]}`;
+    key.style = tint(curve);
+    byId("legend").append(" ");
+  });
 }
 
-function drawEffects({ effects }) {
-  byId("about-effects").hidden = effects.length < 2;
+function drawEffects({ effects, groups }) {
   // One vertical scale for all, so that a weak effect looks weak.
-  const up = { name: report.target, values: effects.flatMap((effect) => effect.values) };
-  for (const effect of effects) {
-    const across = { name: report.names[effect.column], values: effect.range };
-    chart(byId("effects"), across, up, 320, 210).line(steps(effect), effect.values);
+  const up = { name: output.target, values: effects.flatMap((effect) => effect.curves.flat()) };
+  for (const { column, range, curves } of effects) {
+    const plot = chart(byId("effects"), { name: report.names[column], values: range }, up, 320, 210);
+    curves.forEach((ys, k) => plot.line(steps(range, ys), ys, groups.length ? tint(k) : ""));
   }
+}
+
+function drawPanel(parent, { across, up, measured, simulated, joined }) {
+  const values = (axis) => [...measured, ...simulated].flatMap((points) => points[axis]);
+  const plot = chart(parent, { name: across, values: values(0) }, { name: up, values: values(1) });
+  const style = (k) => (measured.length > 1 ? tint(k) : "");
+  measured.forEach(([xs, ys], k) => plot.dots(xs, ys, () => style(k)));
+  simulated.forEach(([xs, ys], k) => (joined ? plot.line : plot.crosses)(xs, ys, style(k)));
+}
+
+function typeset(place, math) {
+  place.innerHTML = math;
+  const excess = place.scrollWidth / place.clientWidth;
+  place.firstChild.style.fontSize = `${Math.max(55, excess > 1 ? 96 / excess : 100)}%`;
+}
+
+function drawDynamics({ in_time, in_phase, remarks }) {
+  byId("dynamics").hidden = false;
+  for (const { equations, chosen } of report.outputs) {
+    typeset(byId("system").appendChild(document.createElement("div")), equations[chosen].math);
+  }
+  byId("remarks").textContent = remarks;
+  for (const panel of in_time) drawPanel(byId("in-time"), panel);
+  for (const panel of in_phase) drawPanel(byId("in-phase"), panel);
 }
 
 async function copy() {
@@ -116,7 +161,7 @@ async function copy() {
   }
 }
 
-function listCode({ code }) {
+function listCode(code) {
   byId("code").textContent = code[language] ?? code.text;
   for (const name of Object.keys(code)) {
     const button = byId("languages").appendChild(document.createElement("button"));
@@ -129,44 +174,65 @@ function listCode({ code }) {
 }
 
 function drawFront() {
-  const sizes = report.equations.map((equation) => equation.size);
-  const worst = Math.max(...report.equations.map((equation) => equation.error));
+  const sizes = output.equations.map((equation) => equation.size);
+  const worst = Math.max(...output.equations.map((equation) => equation.error));
   // An error of exactly 0 is drawn at the precision of a float.
-  const errors = report.equations.map((equation) => equation.error || worst * Number.EPSILON);
+  const errors = output.equations.map((equation) => equation.error || worst * Number.EPSILON);
   const across = { name: "size", values: sizes, whole: true };
-  const front = chart(byId("front"), across, { name: "RMS error", values: errors, log: true });
+  const front = chart(byId("front"), across, { name: output.measure, values: errors, log: true });
   const twice = (values) => values.flatMap((value) => [value, value]);
   front.line(twice(sizes).slice(1), twice(errors));
-  const dots = front.dots(sizes, errors, 4.5);
+  dots = front.dots(sizes, errors, undefined, 4.5);
   dots.forEach((dot, index) => {
     if (!dot) return;
-    add(dot, "title", {}, report.equations[index].code.text);
+    add(dot, "title", {}, output.equations[index].text);
     dot.setAttribute("tabindex", 0);
     dot.setAttribute("role", "button");
     dot.onclick = () => show(index);
     dot.onkeydown = (event) => event.key === "Enter" && show(index);
   });
-  return dots;
 }
 
 function show(index) {
-  const equation = report.equations[index];
-  for (const id of ["fit", "residuals", "effects", "languages", "copied"]) byId(id).replaceChildren();
+  const equation = output.equations[index];
+  for (const id of ["fit", "residuals", "effects", "legend", "languages", "copied"]) {
+    byId(id).replaceChildren();
+  }
   dots.forEach((dot, i) => dot && dot.classList.toggle("shown", i === index));
-  byId("formula").innerHTML = equation.math;
-  const excess = byId("formula").scrollWidth / byId("formula").clientWidth;
-  byId("formula").firstChild.style.fontSize = `${Math.max(55, excess > 1 ? 96 / excess : 100)}%`;
-  byId("about-chosen").hidden = index !== report.chosen;
-  byId("about-other").hidden = index === report.chosen;
+  typeset(byId("formula"), equation.math);
+  byId("about-chosen").hidden = index !== output.chosen;
+  byId("about-other").hidden = index === output.chosen;
   byId("other").textContent =
-    `Index ${index}, of size ${equation.size}, with an RMS error of ` +
-    `${equation.error.toPrecision(3)} on the rows it was fitted to. ` +
-    "Only the chosen formula has a verdict, standard errors and a held-out score.";
-  drawFit(equation);
-  drawEffects(equation);
-  listCode(equation);
+    `Index ${index}, of size ${equation.size}. Its ${output.measure} is ` +
+    `${equation.error.toPrecision(3)} on the data it was fitted to. ` +
+    (report.dynamics
+      ? "The verdict, the simulations and the code are those of the chosen formulas."
+      : "Only the chosen formula has a verdict, standard errors and a held-out score.");
+  for (const section of document.querySelectorAll(".rows")) section.hidden = !output.y;
+  byId("about-effects").hidden = !output.y || equation.effects.length < 2;
+  if (output.y) {
+    drawFit(equation);
+    drawEffects(equation);
+  }
+  listCode(report.dynamics?.code ?? equation.code);
 }
 
-const dots = drawFront();
-byId("back").onclick = () => show(report.chosen);
-show(report.chosen);
+function select(place) {
+  output = report.outputs[place];
+  [...byId("about-chosen").children].forEach((about, i) => (about.hidden = i !== place));
+  [...byId("outputs").children].forEach((tab, i) => tab.setAttribute("aria-pressed", i === place));
+  byId("front").replaceChildren();
+  drawFront();
+  show(output.chosen);
+}
+
+if (report.dynamics) drawDynamics(report.dynamics);
+if (report.outputs.length > 1) {
+  report.outputs.forEach(({ target }, place) => {
+    const tab = byId("outputs").appendChild(document.createElement("button"));
+    tab.textContent = target;
+    tab.onclick = () => select(place);
+  });
+}
+byId("back").onclick = () => show(output.chosen);
+select(0);

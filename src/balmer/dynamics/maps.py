@@ -1,0 +1,52 @@
+"""Maps: each state's next value as a formula in the last few, found as for a table."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from balmer.discovery import Settings, Table, discover
+from balmer.dynamics.carryover import row_weights
+from balmer.dynamics.series import Series, shifted, with_lags
+from balmer.dynamics.system import System
+from balmer.search.epoch import run_epoch
+
+_FEWEST_STEPS = 3
+# Work is counted in candidates for each state.
+_FEW_ROWS, _LEAST_WORK, _WORK_PER_ROW = 200, 20_000, 1000
+
+
+def discover_map(
+    series: Series, lags: int, settings: Settings, progress: Callable[[Any], None] | None = None
+) -> System:
+    table = step_table(series, lags)
+    rows = len(table.X)
+    if settings.time_limit is None and settings.max_evals is None and rows < _FEW_ROWS:
+        # A few rows can only show a short formula, and a longer search finds only their noise.
+        work = max(_LEAST_WORK, _WORK_PER_ROW * rows) * len(series.states)
+        settings = replace(settings, max_evals=work)
+    if settings.loss is None:
+        run_epoch.prepare()
+        started = time.perf_counter()
+        table = replace(table, sample_weight=row_weights(table, lags, settings))
+        if limit := settings.time_limit:
+            left = limit - (time.perf_counter() - started)
+            settings = replace(settings, time_limit=max(left, limit / 2))
+    return System("map", lags, discover(table, settings, progress))
+
+
+def step_table(series: Series, lags: int) -> Table:
+    """One row for each step of which nothing is missing."""
+    series.check("map", lags)
+    X = np.vstack([with_lags(each, lags) for each in series.trajectories])
+    Y = np.vstack([shifted(each, 1) for each in series.trajectories])
+    whole = ~(np.isnan(X).any(axis=1) | np.isnan(Y).any(axis=1))
+    if whole.sum() < _FEWEST_STEPS:
+        raise ValueError(
+            f"Too few samples: a map needs {_FEWEST_STEPS} runs of {lags + 1} consecutive values, "
+            f"and there are {whole.sum()}."
+        )
+    targets = {f"{state}_next": y for state, y in zip(series.states, Y[whole].T, strict=True)}
+    return Table(X[whole], targets, series.map_names(lags))

@@ -1,0 +1,79 @@
+"""A file's column of times: numbers, dates in the usual spellings, or clock times."""
+
+import warnings
+
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from balmer.io.columns import is_text, numeric_columns
+
+_CLOCK = r"\d+:\d\d(:\d\d([.,]\d+)?)?"
+_SAMPLED = 50  # cells whose spellings are tried on the whole column
+# As spreadsheets show dates. pandas guesses no year of two digits.
+_SHORT_YEARS = [
+    date + time
+    for date in ("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%y", "%b-%y")
+    for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p")
+]
+
+
+def read_times(column: pd.Series, spelling: str | None = None) -> tuple[pd.Index, list[str]]:
+    """With notes. `spelling` is as for `strptime`."""
+    packed = "date" in str(column.name).lower() and not is_text(column)
+    packed = packed and pd.to_numeric(column, errors="coerce").between(1e7, 3e7).all()
+    if not (spelling or packed or is_text(column)):
+        return pd.Index(numeric_columns(column.to_frame(), [column.name]).iloc[:, 0]), []
+    cells = _as_text(column)
+    if not spelling and cells.dropna().str.fullmatch(_CLOCK).all():
+        whole = cells.where(cells.str.count(":") > 1, cells + ":00").str.replace(",", ".")
+        short = (cells.str.count(":") == 1).any()
+        return pd.Index(pd.to_timedelta(whole)), ["Read times as hours:minutes."] * int(short)
+    readings = {each: _read(cells, each) for each in ([spelling] if spelling else ["ISO8601"])}
+    if not spelling and readings["ISO8601"].count() < cells.count():
+        readings |= {each: _read(cells, each) for each in _spellings(cells)}
+    best = max(readings.values(), key=pd.Series.count)
+    if len(unread := cells[best.isna()].dropna()):
+        raise ValueError(
+            f"column {column.name!r} has {unread.iloc[0][:30]!r} in row {unread.index[0]}, which "
+            "is not a number, or a date like the others; give --date-format, such as %d/%m/%Y"
+        )
+    whole = {each: dates for each, dates in readings.items() if dates.count() == best.count()}
+    # Of two readings, the one that runs backwards more often is the wrong one.
+    falls = {each: (dates.dropna().diff() < pd.Timedelta(0)).sum() for each, dates in whole.items()}
+    chosen, *rivals = [each for each in whole if falls[each] == min(falls.values())]
+    for rival in rivals:
+        if len(unlike := cells[whole[rival] != whole[chosen]].dropna()):
+            raise ValueError(
+                f"{unlike.iloc[0]!r} in row {unlike.index[0]} may have the day or the month first; "
+                f"give --date-format {chosen!r} or --date-format {rival!r}"
+            )
+    return pd.Index(whole[chosen]), [f"Read dates as {chosen}."] * (chosen != "ISO8601")
+
+
+def holds_dates(column: pd.Series) -> bool:
+    first = _as_text(column.dropna().iloc[:1])
+    return is_text(column) and bool(_spellings(first) or first.str.fullmatch(_CLOCK).all())
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return column.map(lambda cell: str(cell).removesuffix(".0"), na_action="ignore").astype(
+        "string"
+    )
+
+
+def _spellings(cells: pd.Series) -> list[str]:
+    known = cells.dropna()
+    with warnings.catch_warnings(action="ignore"):
+        guesses = [
+            guess_datetime_format(cell, dayfirst=day_first)
+            for cell in known.iloc[:: len(known) // _SAMPLED + 1]
+            for day_first in (True, False)
+        ]
+    # Nobody writes the day between the year and the month.
+    found = [each for each in guesses if each and not each.startswith(("%Y-%d", "%Y/%d", "%Y.%d"))]
+    short = [each for each in _SHORT_YEARS if _read(known.iloc[:1], each).count()]
+    return list(dict.fromkeys(found + short))
+
+
+def _read(cells: pd.Series, spelling: str) -> pd.Series:
+    return pd.to_datetime(cells, format=spelling, errors="coerce", utc=True).dt.tz_localize(None)

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from balmer.discovery import Settings
+from balmer.dynamics.maps import discover_map, step_table
+from balmer.dynamics.series import Series, Trajectory
+from balmer.papers.chaotic_laws import MAP_CASES, MAP_LAW
+from balmer.papers.terms import coefficient_errors
+from benchmarks.maps import logistic
+
+
+def test_no_row_reaches_across_a_join_a_gap_or_a_missing_value():
+    def counting(t, offset):
+        x = np.where(np.equal(t, 8), np.nan, np.add(t, offset))[:, None]
+        return Trajectory(np.array(t, dtype=float), x, -np.nan_to_num(x))
+
+    parts = counting([0, 1, 2, 4, 5, 6, 7, 8, 9, 10], 0), counting([11, 12, 13], 100)
+    table = step_table(Series(parts, ("x",), ("u",)), lags=2)
+    assert table.names == ("x", "x_lag1", "u")
+    assert table.X.tolist() == [[1, 0, -1], [5, 4, -5], [6, 5, -6], [112, 111, -112]]
+    assert table.targets["x_next"].tolist() == [2, 6, 7, 113]
+
+
+# On these noisy draws, rows of equal weight give the law a spare term.
+@pytest.mark.parametrize(("case", "seed"), list(zip(MAP_CASES, (0, 7, 3, 0, 0), strict=True)))
+def test_gongs_orbits_give_just_the_logistic_map(case, seed):
+    series = logistic(*case[:3], np.random.default_rng(seed))
+    [result] = discover_map(series, 1, Settings(random_state=seed, n_jobs=1)).results
+    assert coefficient_errors(result.formula(), MAP_LAW, result.names).max() <= (case[2] or 1e-9)
+    assert result.evaluations <= 20_000
