@@ -49,16 +49,14 @@ class Rounder:
         """Round each constant well within its error, and let the later ones make up for it."""
         predicted = evaluate(formula, self.X)
         allowed = self._allowed_shift(predicted, nats=2.0)
-        own = np.abs(np.einsum("gii->ig", errors.within))
         # An exact fit's errors come from rounding, which does not average out as noise does.
         exact = self._distance(predicted, self.y) < FLOAT_NOISE
         for caution in (1e3 if exact else self.care, self.care, 0.03 * self.care):
             values = _round_in_turn(free_constants(formula), errors.shared, caution)
-            short = [
-                map(_shortest, leaf.values, caution * deviations + 1e-15 * np.abs(leaf.values))
-                for leaf, deviations in zip(per_group(formula), own, strict=True)
-            ]
-            rounded = with_group_values(with_constants(formula, values), short)
+            rounded = with_constants(formula, values)
+            if per_group(formula):
+                own = _round_groups(formula, values - free_constants(formula), errors, caution)
+                rounded = with_group_values(rounded, own)
             if self._distance(evaluate(rounded, self.X), predicted) <= allowed:
                 return rounded
         return self.evenly(formula)
@@ -82,6 +80,17 @@ def _round_in_turn(constants: list[float], covariance: Floats, caution: float) -
             left -= np.outer(shares, left[i])
         values[i] = rounded
     return values
+
+
+def _round_groups(formula: Formula, moved: Floats, errors: Errors, caution: float) -> list[Floats]:
+    """Each group's constants make up for how the shared ones have moved, and are then rounded."""
+    shared, scales = len(moved), np.sqrt(np.diag(errors.shared)) + 1e-300
+    pull = np.linalg.pinv(errors.shared / scales / scales[:, None]) @ (moved / scales) / scales
+    values = [leaf.values for leaf in per_group(formula)] + (
+        errors.by_group[:, shared:, :shared] @ pull
+    ).T
+    deviations = caution * np.abs(np.einsum("gii->ig", errors.within)) + 1e-15 * np.abs(values)
+    return list(np.vectorize(_shortest)(values, deviations))
 
 
 def _shortest(value: float, deviation: float) -> float:

@@ -58,12 +58,13 @@ def rough_price(formula: Formula) -> float:
 
 
 def _differences_price(formula: Formula, errors: Errors) -> float:
-    """Each group's value is sent to within its error, as a draw from the spread of all of them."""
-    price, variances = 0.0, np.einsum("gii->ig", errors.within) ** 2 + 1e-300
-    for leaf, variance in zip(per_group(formula), variances, strict=True):
-        each = 0.5 + 0.5 * np.log1p(np.minimum(np.var(leaf.values) / variance, 1e300)).mean()
-        price += _CONSTANT + (len(variance) - 1) * min(each, _PRECISE_VALUE)
-    return price
+    """Each group's values are sent to within their errors, as draws from the spread of all."""
+    spreads = np.diag([np.std(leaf.values) for leaf in per_group(formula)])
+    # In units of the errors, along directions in which those are independent.
+    ratios = np.linalg.solve(errors.within + 1e-300 * np.eye(len(spreads)), spreads)
+    ratios = np.linalg.svdvals(np.nan_to_num(ratios, nan=1e9, posinf=1e9, neginf=-1e9))
+    each = np.minimum(0.5 + 0.5 * np.log1p(ratios**2), _PRECISE_VALUE).mean(axis=0)
+    return float(np.sum(_CONSTANT + (len(ratios) - 1) * each))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from balmer.finish.losses import Loss
 from balmer.finish.refinement import misfit_of, refine
 from balmer.finish.sampling import sample_size
 from balmer.finish.verdict import is_exact
-from balmer.formula.operators import Operator
+from balmer.formula.operators import Operator, operators_named
 from balmer.formula.tree import (
     Call,
     Constant,
@@ -55,6 +55,7 @@ _WEIGHTED = (NoiseModel("additive"), NoiseModel("additive", heavy=True))
 _PRECISE = 1e-6
 _FORBIDDEN = 1e9  # nats, so that a formula against the constraints leads only while no other does
 _SHORT = 50  # nodes; longer bodies are imitations, whose spelling is not worth work
+_SUMS = operators_named(["+", "-"])
 _SIDELINED = 4  # the leading view gets this many times the work of another
 
 
@@ -281,7 +282,7 @@ class Inquiry:
                 base.with_body(hole, each.formula, each.price),
                 [self._loosened(each.formula)],
             )
-            if len(fitted(forms[0])) > 1:
+            if getattr(each.formula, "operator", None) in _SUMS:
                 forms.append(call("mul", Constant(1.0), each.formula))
             for form in forms:
                 shape = with_constants(form, [1.0] * size(form))

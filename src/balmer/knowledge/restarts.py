@@ -188,7 +188,7 @@ def fit_each_group(formula: Formula, rows: Rows, rng: np.random.Generator) -> Fo
     for group in groups:
         improve(group, 0)
     for starts, poor in _RETRIES if len(trials.curve.nonlinear) else ():
-        typical = min(np.quantile(errors[groups], 0.2), max(poor, errors[groups].min()))
+        typical = min(np.sort(errors[groups])[len(groups) // 5], max(poor, errors[groups].min()))
         for group in groups[errors[groups] > max(4 * typical, poor)]:
             improve(group, starts)
     return with_group_values(formula, values.T)

@@ -17,7 +17,7 @@ from balmer.formula.tree import (
 from balmer.knowledge.fits import Bench, Fit
 from balmer.knowledge.restarts import fit_each_group
 
-_MOST_CONSTANTS = 10
+_MOST_CONSTANTS = 8
 _CERTAIN = 30.0  # a chi-square per group above which a constant surely differs
 _SPARE_ROWS = 2  # a group needs this many beyond its own constants
 
