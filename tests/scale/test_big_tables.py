@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from balmer.checks import MAX_COLUMNS, MAX_ROWS, check_table
-from tests.fits import fit, noise, uniform
+from tests.fits import assert_law, fit, noise, uniform
 
 ROWS = 400_000
 X = uniform("a b", rows=ROWS)
@@ -47,3 +47,18 @@ def test_a_result_finished_on_a_sample_says_so():
 def test_a_table_past_the_limits_is_refused(shape):
     with pytest.raises(ValueError, match="the limit is"):
         check_table(np.broadcast_to(1.0, shape), np.broadcast_to(1.0, shape[0]), ["a"], "y")
+
+
+@pytest.mark.parametrize("errors", [0, 0.01])
+def test_a_rare_region_is_not_missed(errors):
+    """Only 20 rows show the second term, and a random sample of them all would hold one."""
+    table = X.assign(c=0.0)
+    table.loc[300_000:300_019, "c"] = np.linspace(1, 3, 20)
+    model = fit(table, X.a / X.b + table.c**2 + errors * noise(ROWS), 15_000)
+    assert_law(model, "a/b + c**2", uniform("a b c"), rtol=0.01)
+
+
+def test_three_columns_are_found_among_a_thousand():
+    X = uniform([f"x{i}" for i in range(1000)], low=-2, high=2, rows=1000)
+    model = fit(X, X.x17 * X.x503 * np.exp(X.x998), 20_000)
+    assert_law(model, "x17*x503*exp(x998)", X[:20])

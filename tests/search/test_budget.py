@@ -1,14 +1,17 @@
 """Seeds, limits and interruptions."""
 
 import signal
+from concurrent.futures import Executor, Future
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from balmer.discovery import Settings, Table, discover
+from balmer.search import signals
 from tests.fits import AMPLE, fit, noise, uniform
 
+SIGNALS = signal.SIGINT, signal.SIGTERM
 LOGISTIC_X = pd.DataFrame({"t": np.linspace(0, 9, 10)})
 LOGISTIC_Y = 10 / (1 + np.exp(4 - LOGISTIC_X.t)) + 0.2 * noise(10)
 X = uniform("a b c", rows=600)
@@ -42,26 +45,51 @@ def test_the_shortest_time_limit_still_gives_a_result():
     assert np.isfinite(fit(X, Y, None, time_limit=1e-9).predict(X)).all()
 
 
-@pytest.mark.parametrize("jobs", [1, 4])
-def test_ctrl_c_keeps_the_front(jobs):
+@pytest.fixture
+def handlers():
+    """A process started in the background inherits a handler that ignores Ctrl-C."""
+    inherited = {number: signal.signal(number, signal.default_int_handler) for number in SIGNALS}
+    yield
+    assert all(signal.signal(*pair) is signal.default_int_handler for pair in inherited.items())
+
+
+def interrupted(interrupt, **options):
+    settings = Settings(max_evals=AMPLE, random_state=0, **options)
+    return discover(Table(X.to_numpy(), {"y": Y.to_numpy()}, tuple(X)), settings, interrupt)[0]
+
+
+@pytest.mark.parametrize(("number", "jobs"), list(zip(SIGNALS, (1, 4), strict=True)))
+def test_a_signal_keeps_the_front(handlers, number, jobs):
     seen = []
 
     def interrupt(search):
         seen.append(search.evaluations)
         if search.evaluations > 5000:
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(number)
+            signal.raise_signal(number)
 
-    settings = Settings(max_evals=AMPLE, random_state=0, n_jobs=jobs)
-    # A process started in the background inherits a handler that ignores the signal.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        result = discover(Table(X.to_numpy(), {"y": Y.to_numpy()}, tuple(X)), settings, interrupt)[
-            0
-        ]
-    finally:
-        signal.signal(signal.SIGINT, inherited)
+    result = interrupted(interrupt, n_jobs=jobs)
     assert seen[-2] <= 5000 < result.evaluations == seen[-1]
     assert result.front() == fit(X, Y, result.evaluations).results_[0].front()
+
+
+def test_a_signal_ends_the_wait_for_a_worker(handlers):
+    class Stuck(Executor):
+        def submit(self, function, *arguments):
+            future = Future()
+            if arguments:
+                signal.raise_signal(signal.SIGINT)
+            else:
+                future.set_result(function())
+            return future
+
+    assert interrupted(None, executor=Stuck()).evaluations == 0
+
+
+def test_a_later_ctrl_c_raises_as_usual(handlers, monkeypatch):
+    monkeypatch.setattr(signals, "_ECHO_SECONDS", -1)
+    with pytest.raises(KeyboardInterrupt):
+        interrupted(lambda search: signal.raise_signal(signal.SIGINT))
 
 
 @pytest.mark.parametrize("digits", [6, 10])

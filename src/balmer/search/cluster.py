@@ -1,14 +1,16 @@
 """The islands on Dask. The rows are sent once, and an epoch's task only names them."""
 
 import pickle
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from balmer.search.referee import Referee
 from balmer.search.workers import Workers, prepare
 
-_CONNECTION_SECONDS = 5
+_CONNECTION_SECONDS, _CENSUS_SECONDS = 5, 2
+_LARGEST_BUNDLE = 4
 
 
 class _Cluster(Workers):
@@ -16,6 +18,15 @@ class _Cluster(Workers):
         super().__init__(client.get_executor(pure=False))
         self._client = client
         self._sent: Referee | None = None
+        self._threads, self._next_census = 1, 0.0
+
+    def bundle_size(self, islands: int) -> int:
+        """A task costs Dask several milliseconds, so use as few as leave each thread two."""
+        if time.monotonic() > self._next_census:
+            with suppress(OSError, RuntimeError):
+                self._threads = max(sum(self._client.nthreads().values()), 1)
+            self._next_census = time.monotonic() + _CENSUS_SECONDS
+        return min(max(islands // (2 * self._threads), 1), _LARGEST_BUNDLE)
 
     def handle(self, referee: Referee) -> Any:
         if self._sent is None or referee.problem is not self._sent.problem:

@@ -22,9 +22,10 @@ def pack(record: Struct) -> bytes:
     return np.packbits(used).tobytes() + words[used].tobytes()
 
 
-def unpack(kind: type[S], packed: bytes) -> S:
-    record = kind()
+def unpack(packed: bytes, record: S) -> S:
+    """Overwrite the record, and return it."""
     words = _words(record)
+    words[:] = 0
     bits = np.frombuffer(packed, np.uint8, -(-len(words) // 8))
     used = np.unpackbits(bits, count=len(words)).view(bool)
     words[used] = np.frombuffer(packed, np.uint64, offset=len(bits))

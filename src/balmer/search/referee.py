@@ -1,5 +1,6 @@
 """All that a worker needs to run epochs: the searched rows, their weights and the grammar."""
 
+import threading
 from typing import Any
 
 from balmer.formula.arrays import Floats
@@ -14,6 +15,16 @@ from balmer.search.workspace import own_workspace
 Outcome = tuple[bytes, bytes]  # the island, and the front with the island's news marked
 
 
+class _Scratch(threading.local):
+    """Fresh pages for each epoch's island would take milliseconds."""
+
+    def __init__(self) -> None:
+        self.island, self.front = Island(), Front()
+
+
+_scratch = _Scratch()
+
+
 class Referee:
     def __init__(self, problem: Problem, weights: Floats) -> None:
         self.problem, self.weights = problem, weights
@@ -26,7 +37,7 @@ class Referee:
 
     def run(self, epoch: Epoch) -> Outcome:
         colony = epoch.colony
-        island, front = unpack(Island, colony.island), unpack(Front, epoch.front)
+        island, front = unpack(colony.island, _scratch.island), unpack(epoch.front, _scratch.front)
         screen = new_sample(self.problem.rows.take(colony.places), colony.weights)
         work = own_workspace(max(self._whole.data.length, screen.data.length))
         work.columns = view(epoch.columns.copy())

@@ -94,17 +94,7 @@ class Search:
         tasks: dict[int, Task] = {}
         try:
             while self.evaluations < most:
-                left = most - self.evaluations
-                for index in schedule.turns:
-                    if index not in schedule.epochs:
-                        schedule.epochs[index] = self._plan(index)
-                    epoch = schedule.epochs[index]
-                    if left > 0 and index not in tasks:
-                        count = int(min(epoch.evaluations, left))
-                        tasks[index] = workers.start(
-                            self._referee, replace(epoch, evaluations=count)
-                        )
-                    left -= epoch.evaluations
+                self._hand_out(workers, tasks, most - self.evaluations)
                 while not tasks[schedule.turns[0]].wait():
                     yield
                 task = tasks.pop(schedule.turns[0])
@@ -115,6 +105,21 @@ class Search:
         finally:
             for task in tasks.values():
                 task.cancel()
+
+    def _hand_out(self, workers: Workers, tasks: dict[int, Task], left: float) -> None:
+        """Plan every island's epoch, and start those that the evaluations left will reach."""
+        turns, epochs = self._schedule.turns, self._schedule.epochs
+        size, bundle = workers.bundle_size(len(turns)), dict[int, Epoch]()
+        for index in turns:
+            if index not in epochs:
+                epochs[index] = self._plan(index)
+            if left > 0 and index not in tasks:
+                count = int(min(epochs[index].evaluations, left))
+                bundle[index] = replace(epochs[index], evaluations=count)
+            left -= epochs[index].evaluations
+            if len(bundle) == size or (bundle and left <= 0):
+                tasks |= workers.start(self._referee, bundle)
+                bundle = {}
 
     def _plan(self, index: int) -> Epoch:
         schedule, seed = self._schedule, (self.seed, self._schedule.merged, index)
@@ -136,7 +141,7 @@ class Search:
         schedule, before, was_exact = self._schedule, self._champion.length, self.is_exact()
         self.is_cut_short = epoch.evaluations < schedule.epochs[schedule.turns[0]].evaluations
         schedule.complete(outcome[0])
-        self._take_news(unpack(Front, outcome[1]), self._front)
+        self._take_news(unpack(outcome[1], Front()), self._front)
         self.evaluations += epoch.evaluations
         self.work += epoch.evaluations * epoch.colony.cost
         clear = 0.5 if self.is_exact() else 3 + 0.005 * len(self.rows.y)
@@ -253,7 +258,7 @@ class Search:
         self._use_rows(np.append(self.places[: self._drawn], state["added"]))
         noise = (*self.problem.noise_models, ROUNDING)[state["noise"]]
         self._use_weights(Weighing(noise, state["weights"]))
-        self._use_front(unpack(Front, state["front"]))
+        self._use_front(unpack(state["front"], Front()))
         if "schedule" in state:
             self._schedule = Schedule.restore(state["schedule"])
             self._hard, self._scores = state["hard"], state["scores"]

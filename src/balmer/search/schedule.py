@@ -31,9 +31,7 @@ class Schedule:
 
     def epoch_work(self, done: float) -> float:
         """Long epochs are cheap to hand out. Late in a search the delay of their news is slight."""
-        return min(
-            _FIRST_EPOCH << min(self.stage, 8), max(_USUAL_EPOCH, done / 100), _LONGEST_EPOCH
-        )
+        return min(_FIRST_EPOCH << min(self.stage, 8), max(_USUAL_EPOCH, done / 60), _LONGEST_EPOCH)
 
     def complete(self, island: bytes) -> None:
         """The epoch whose turn it was has left its island like this."""

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +22,8 @@ class Task:
 
     referee: Referee
     epoch: Epoch
-    future: Future[Outcome] | None
+    future: Future[list[Outcome]] | None
+    place: int  # among the future's outcomes
 
     def wait(self) -> bool:
         """Wait a moment, and say whether it is time to ask for the outcome."""
@@ -35,7 +36,7 @@ class Task:
             return self.referee.run(self.epoch)
         error = "cancelled" if self.future.cancelled() else self.future.exception()
         if error is None:
-            return self.future.result()
+            return self.future.result()[self.place]
         outcome = self.referee.run(self.epoch)
         cause = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
         warnings.warn(f"A worker failed ({cause}), so its work is done here.", stacklevel=1)
@@ -50,21 +51,32 @@ class Workers:
     def __init__(self, executor: Executor | None = None) -> None:
         self.executor = executor
 
-    def start(self, referee: Referee, epoch: Epoch) -> Task:
+    def bundle_size(self, islands: int) -> int:
+        """How many epochs go out together. It has no effect on the result."""
+        return 1
+
+    def start(self, referee: Referee, epochs: dict[int, Epoch]) -> dict[int, Task]:
         future = None
         if self.executor is not None:
             try:
-                future = self.executor.submit(Referee.run, self.handle(referee), epoch)
-            except (BrokenExecutor, RuntimeError) as error:
+                future = self.executor.submit(_run_all, self.handle(referee), *epochs.values())
+            except RuntimeError as error:
                 warnings.warn(
-                    f"The executor failed ({error}), so the search goes on here.", stacklevel=1
+                    f"The executor failed ({error}): the search goes on here.", stacklevel=1
                 )
                 self.executor = None
-        return Task(referee, epoch, future)
+        return {
+            index: Task(referee, epoch, future, place)
+            for place, (index, epoch) in enumerate(epochs.items())
+        }
 
     def handle(self, referee: Referee) -> Any:
         """What stands for the referee in a task."""
         return referee
+
+
+def _run_all(referee: Referee, *epochs: Epoch) -> list[Outcome]:
+    return [referee.run(epoch) for epoch in epochs]
 
 
 def prepare() -> None:
