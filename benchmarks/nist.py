@@ -13,7 +13,7 @@ from scipy.optimize import least_squares
 from balmer import SymbolicRegressor
 from balmer.formula.arrays import constant_slopes, evaluate
 from balmer.formula.tree import Formula, fitted, free_constants, with_constants
-from balmer.knowledge.known import spellings
+from balmer.knowledge.options import spellings
 from balmer.knowledge.template import Vocabulary, read_template
 from balmer.numeric.curves import fit_constants
 

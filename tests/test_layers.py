@@ -9,7 +9,17 @@ import balmer
 # A part may import only those before it.
 LAYERS = (
     *("formula", "checks", "files", "labels", "theory", "numeric", "evolution", "search"),
-    *("finish", "knowledge", "discovery", "dynamics", "io", "display", "report", "estimators"),
+    *(
+        "finish",
+        "settings",
+        "knowledge",
+        "discovery",
+        "dynamics",
+        "io",
+        "display",
+        "report",
+        "estimators",
+    ),
     *("papers", "cli", "__main__"),
 )
 ROOT = Path(balmer.__file__).parent

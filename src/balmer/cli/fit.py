@@ -45,8 +45,9 @@ def run(options: argparse.Namespace) -> None:
 
     check_outputs([options.save, options.report, options.checkpoint], [options.file])
 
-    from balmer.discovery import Settings, discover
+    from balmer.discovery import discover
     from balmer.io.models import Model, write_model
+    from balmer.settings import Settings
 
     given = searching.estimator_options(options)
     settings = Settings(**given)

@@ -9,10 +9,10 @@ from typing import Any
 
 from sklearn.utils import check_random_state
 
-from balmer.discovery import Settings
 from balmer.display import live_front
 from balmer.estimators.base import FormulaModel
 from balmer.search.problem import DEFAULT_MAX_SIZE
+from balmer.settings import Settings
 
 
 class Searcher(FormulaModel):

@@ -120,7 +120,11 @@ class Loss(NoiseModel):
                 f"For the {self} loss {target!r} {rules[self.kind][1]}, but is {place}."
             )
         excess = self.values(y[:1000], np.full(len(y[:1000]), y.mean()))
-        if not np.isfinite(excess).all() or excess.min() < -1e-9 * excess.max() or not excess.any():
+        if (
+            not np.isfinite(excess).all()
+            or excess.min() < -1e-9 * excess.max()
+            or (np.ptp(y[:1000]) and not excess.any())
+        ):
             raise ValueError(
                 f"The loss {self.kind}(y, prediction) must be finite, and least where they agree."
             )

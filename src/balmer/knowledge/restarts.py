@@ -107,6 +107,8 @@ class _Trials:
         values, losses = self.fit(self.own[None])
         waited = 0
         while len(self.curve.nonlinear) and waited < patience and losses[0] > _QUICK.floor:
+            if not spend(_BATCH):
+                break
             children, theirs = self.fit(self.breed(values))
             waited = 0 if theirs.min() < 0.99 * losses[0] else waited + _BATCH
             values, losses = np.vstack([values, children]), np.append(losses, theirs)
@@ -114,8 +116,6 @@ class _Trials:
             order = np.argsort(losses, kind="stable")
             distinct = order[np.append(True, losses[order][1:] > 1.001 * losses[order][:-1])]
             values, losses = values[distinct[:_PARENTS]], losses[distinct[:_PARENTS]]
-            if not spend(_BATCH):
-                break
         values, losses = self.fit(values[:4], _THOROUGH)
         return self._canonical(values[losses.argmin()], losses.min())
 
@@ -145,9 +145,9 @@ def fit_globally(
     rows: Rows,
     rng: np.random.Generator,
     effort: float,
-    spend: Callable[[int], bool] = lambda count: True,
+    spend: Callable[[int], bool],
 ) -> Formula:
-    """Least squares on some of the rows. `spend` is told of fits, and says whether to go on."""
+    """Least squares on some of the rows. `spend` is asked for each batch of fits."""
     formula = name_constants(formula)
     if not fitted(formula):
         return formula

@@ -23,20 +23,20 @@ _SPARE_ROWS = 2  # a group needs this many beyond its own constants
 
 
 class Sharing:
-    def __init__(self, bench: Bench, hole: Operator, groups: int) -> None:
-        self.bench, self.hole, self.groups = bench, hole, groups
+    def __init__(self, bench: Bench, hole: Operator, groups: int, rng: np.random.Generator) -> None:
+        self.bench, self.hole, self.groups, self.rng = bench, hole, groups, rng
         self.column = bench.rows.X.shape[1] - 1
 
-    def differing(self, fit: Fit, rng: np.random.Generator) -> Fit:
+    def differing(self, fit: Fit) -> Fit:
         """Start with all of the form's constants differing, if the rows allow that."""
         body, price = fit.bodies[self.hole], fit.prices[self.hole]
         names = [leaf.name for leaf in fitted(body)]
         roomy = len(self.bench.rows.y) >= self.groups * (len(names) + _SPARE_ROWS)
         for name in names if roomy and len(names) <= _MOST_CONSTANTS else ():
             body = self._toggled(body, name)
-        return self.improved(self._settled(fit.with_body(self.hole, body, price), rng), rng)
+        return self.improved(self._settled(fit.with_body(self.hole, body, price)))
 
-    def improved(self, fit: Fit, rng: np.random.Generator) -> Fit:
+    def improved(self, fit: Fit) -> Fit:
         """Let each constant in turn be shared or differ, the likeliest to be shared first."""
         body = fit.bodies[self.hole]
         untried = [leaf.name for leaf in fitted(body)] + [leaf.name for leaf in per_group(body)]
@@ -49,7 +49,7 @@ class Sharing:
                 break
             untried.remove(name)
             body = self._toggled(fit.bodies[self.hole], name)
-            trial = self._settled(fit.with_body(self.hole, body, fit.prices[self.hole]), rng)
+            trial = self._settled(fit.with_body(self.hole, body, fit.prices[self.hole]))
             if trial.length < fit.length:
                 fit, evidence = trial, self._evidence(trial)
         return self.bench.prune(fit)
@@ -64,9 +64,9 @@ class Sharing:
 
         return rewrite(body, change)
 
-    def _settled(self, fit: Fit, rng: np.random.Generator) -> Fit:
+    def _settled(self, fit: Fit) -> Fit:
         if any(len(set(leaf.values)) == 1 for leaf in per_group(fit.formula)):
-            fit = fit.bound_to(fit_each_group(fit.formula, self.bench.rows, rng))
+            fit = fit.bound_to(fit_each_group(fit.formula, self.bench.rows, self.rng))
         return self.bench.refit(fit, steps=10)
 
     @np.errstate(all="ignore")

@@ -24,8 +24,10 @@ from balmer.formula.tree import (
     Formula,
     PerGroup,
     Variable,
+    call,
     columns,
     fitted,
+    integer,
     per_group,
     rewrite,
     size,
@@ -59,11 +61,21 @@ class Template(NamedTuple):
     skeleton: Formula
     holes: tuple[Hole, ...]
 
+    @property
+    def calls(self) -> list[Call]:
+        nodes = walk(self.skeleton)
+        return [node for node in nodes if isinstance(node, Call) and node.operator in self.holes]
+
 
 def open_template(inputs: int) -> Template:
     """The template that says nothing."""
     hole = new_hole("f", inputs)
     return Template(Call(hole, tuple(map(Variable, range(inputs)))), (hole,))
+
+
+def as_log_odds(template: Template) -> Template:
+    odds = call("exp", call("neg", template.skeleton))
+    return template._replace(skeleton=call("div", integer(1), call("add", integer(1), odds)))
 
 
 def fill(skeleton: Formula, bodies: Mapping[Operator, Formula]) -> Formula:
@@ -124,14 +136,14 @@ class _TemplateReader(GivenNumbers):
         for name, node in self.places.items():
             if name not in self.declared and (meant := _near_miss(name, self.columns, used)):
                 raise self.error(node, f"{name!r} is not a column. Did you mean {meant!r}?")
-        calls = sum(isinstance(getattr(node, "operator", None), Hole) for node in walk(skeleton))
-        if len(self.holes) > MAX_HOLES or calls > MAX_CALLS:
+        template = Template(skeleton, tuple(self.holes.values()))
+        if len(self.holes) > MAX_HOLES or len(template.calls) > MAX_CALLS:
             raise ValueError(
                 f"A template may call {MAX_HOLES} unknown functions, {MAX_CALLS} times."
             )
         if size(skeleton) > MAX_NODES or len(self.places) > MAX_CONSTANTS:
             raise ValueError(f"Use at most {MAX_NODES} nodes and {MAX_CONSTANTS} named constants.")
-        return Template(skeleton, tuple(self.holes.values()))
+        return template
 
     def declare(self, statement: ast.stmt) -> None:
         match statement:

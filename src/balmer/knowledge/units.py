@@ -56,7 +56,7 @@ def _parse(unit: Any, column: str) -> Any:
     raise ValueError(f"The unit {text[:_LONGEST]!r} of {column!r} is not one that Pint knows.")
 
 
-def column_units(given: Any, names: Sequence[str], option: str) -> list[Any] | None:
+def _column_units(given: Any, names: Sequence[str], option: str) -> list[Any] | None:
     """From a list, a dict by name or the headers. None if no column has a unit."""
     if isinstance(given, str) or hasattr(given, "dimensionality"):
         given = [given]
@@ -90,6 +90,18 @@ class Units:
     scales: Floats
     offsets: Floats
     target_known: bool
+
+
+def read_units(
+    X_units: Any, names: Sequence[str], y_units: Any, targets: Sequence[str]
+) -> list[Units | None]:
+    """For each target. Where some columns have units, an input without one is a pure number."""
+    inputs = _column_units(X_units, names, "X_units")
+    outputs = _column_units(y_units, targets, "y_units")
+    if not (inputs or outputs):
+        return [None] * len(targets)
+    inputs = inputs or [_registry().dimensionless] * len(names)
+    return [new_units(inputs, unit) for unit in outputs or [None] * len(targets)]
 
 
 def new_units(inputs: Sequence[Any], target: Any) -> Units:

@@ -15,5 +15,8 @@ def is_done(search: Search, open_ended: bool) -> bool:
     patience = 500 + champion.size**3 * (1 + fitted) * (0.5 if champion.loss < PURE_LOSS else 5)
     if search.is_exact() and search.is_surveyed() and waited >= patience:
         return True
-    stalled = waited > max(_LEAST_PATIENCE, search.improved_at)
-    return open_ended and (stalled or search.work > _MOST_WORK)
+    return open_ended and has_stalled(search.work, search.improved_at)
+
+
+def has_stalled(work: float, improved_at: float) -> bool:
+    return work - improved_at > max(_LEAST_PATIENCE, improved_at) or work > _MOST_WORK

@@ -1,0 +1,101 @@
+"""A fit's options read against its columns: each target's problem, and what is known of it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from balmer.finish.losses import read_loss
+from balmer.finish.result import Result
+from balmer.formula.custom import read_operators
+from balmer.knowledge.known import Knowledge
+from balmer.knowledge.naming import with_names, with_units
+from balmer.knowledge.options import by_target, read_constraints, read_structure, spellings
+from balmer.knowledge.template import Vocabulary
+from balmer.knowledge.units import Units
+from balmer.numeric.curves import fit_batch
+from balmer.numeric.routines import new_routines
+from balmer.search.noise import NoiseModel
+from balmer.search.problem import DEFAULT_OPERATORS, Problem
+from balmer.search.rows import Rows
+from balmer.settings import Settings
+
+
+class Brief:
+    """With groups, `group` is the name of one more column, which holds places among the `labels`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        names: tuple[str, ...],
+        targets: Sequence[str],
+        units: Sequence[Units | None],
+        group: str = "",
+        labels: tuple[str, ...] = (),
+    ) -> None:
+        self.settings, self.targets = settings, targets
+        self.names = (*names, group) if labels else names
+        given: Any = DEFAULT_OPERATORS if settings.operators is None else settings.operators
+        self.operators = read_operators(given)
+        self.constraints = read_constraints(
+            settings.constraints, names, self.operators, settings.max_size
+        )
+        loss = None if settings.loss is None else read_loss(settings.loss)
+        self.is_least_squares = bool(loss and loss.kind == "squared" and not loss.function)
+        words = Vocabulary(spellings(names), self.operators, group, len(names), len(labels))
+        templates = by_target(settings.template, targets, "template")
+        guesses = by_target(settings.guesses, targets, "guesses", depth=1)
+        earlier = self._earlier(labels)
+        self.known = [
+            Knowledge(
+                *read_structure(templates[k], guesses[k], words, self.constraints),
+                earlier=tuple(each.formula for each in earlier[k].equations) if earlier else (),
+                loss=None if self.is_least_squares else loss,
+                units=units[k],
+                labels=labels,
+            )
+            for k in range(len(targets))
+        ]
+
+    def _earlier(self, labels: tuple[str, ...]) -> tuple[Result, ...]:
+        earlier = self.settings.earlier
+        for result in earlier[:1]:
+            same = result.names == self.names and len(earlier) == len(self.targets)
+            if not same or (result.groups.labels if result.groups else ()) != labels:
+                raise ValueError(
+                    "A warm start needs the inputs, targets and groups of the last fit."
+                )
+        return earlier
+
+    @property
+    def seed(self) -> int | None:
+        """A warm start must not repeat the draws that led to it."""
+        seed = self.settings.random_state
+        return None if seed is None else int(seed) + self.earlier_evaluations
+
+    @property
+    def earlier_evaluations(self) -> int:
+        return self.settings.earlier[0].evaluations if self.settings.earlier else 0
+
+    def needs_rounds(self, place: int) -> bool:
+        return self.known[place] != Knowledge() or bool(self.constraints.required)
+
+    def prepare(self) -> None:
+        """Compile what only some fits need, before the clock starts."""
+        new_routines(self.operators)
+        if self.constraints.required or any(
+            k.template or k.guesses or k.labels for k in self.known
+        ):
+            fit_batch.prepare()
+
+    def problem(self, place: int, rows: Rows, models: tuple[NoiseModel, ...]) -> Problem:
+        """The user's loss overrules the noise models, and a curve is fitted by least squares."""
+        known, names = self.known[place], self.names[: rows.X.shape[1]]
+        if known.loss or known.is_curve or self.is_least_squares:
+            models = (known.loss or NoiseModel("additive"),)
+        most = self.settings.max_size
+        return Problem(
+            names, self.targets[place], rows, models, self.operators, most, self.constraints
+        )
+
+    def present(self, place: int, result: Result) -> Result:
+        units = self.known[place].units
+        return with_names(with_units(result, units) if units else result)

@@ -1,0 +1,82 @@
+"""Fits to start from: a template with simple bodies in its holes, and the user's guesses."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+
+import numpy as np
+
+from balmer.formula.operators import Operator
+from balmer.formula.tree import (
+    Constant,
+    Formula,
+    Variable,
+    call,
+    fitted,
+    integer,
+    per_group,
+    rewrite,
+    walk,
+    with_constants,
+    with_group_values,
+)
+from balmer.knowledge.fits import Bench, Fit, rough_price
+from balmer.knowledge.restarts import fit_each_group, fit_globally, pooled
+from balmer.knowledge.template import Template
+
+WIDEST_PLANE = 8
+
+
+def polynomial(variables: Sequence[int], degree: int) -> Formula:
+    """With no mixed terms."""
+    powers = [
+        call("pow", Variable(column), integer(power)) if power > 1 else Variable(column)
+        for column in variables
+        for power in range(degree, 0, -1)
+    ]
+    terms: list[Formula] = [*(call("mul", Constant(1.0), each) for each in powers), Constant(1.0)]
+    return reduce(lambda total, term: call("add", total, term), terms)
+
+
+def simple_fillings(template: Template) -> Iterator[Fit]:
+    """With a constant, a plane and a cubic in each hole, as far as its operands are few."""
+    arity = sum(hole.arity for hole in template.holes)
+    for degree in (0, 1, 3):
+        if degree == 0 or 0 < arity * degree <= 1.5 * WIDEST_PLANE:
+            fit = Fit(template.skeleton, {}, {})
+            for hole in template.holes:
+                body = polynomial(range(hole.arity), degree)
+                fit = fit.with_body(hole, body, rough_price(body))
+            yield fit
+
+
+def place_guess(guess: Formula, template: Template) -> tuple[Operator, Formula]:
+    """The first hole that is given all of the guess's variables, and the guess as its body."""
+    variables = {leaf for leaf in walk(guess) if type(leaf) is Variable}
+    node = next((each for each in template.calls if variables.issubset(each.operands)), None)
+    if node is None:
+        raise ValueError("With a template, a guess must be for one of its unknown functions.")
+    return node.operator, rewrite(
+        guess, lambda n: Variable(node.operands.index(n)) if n in variables else n
+    )
+
+
+def from_scratch(
+    fit: Fit,
+    bench: Bench,
+    rng: np.random.Generator,
+    effort: float = 0.15,
+    spend: Callable[[int], bool] = lambda fits: True,
+) -> Fit:
+    """Fit all groups as one and, in case they differ too much for that, the largest first."""
+    formula, rows, found = fit.formula, bench.rows, []
+    tables, groups = [rows], rows.X[:, -1]
+    if per_group(formula):
+        tables.append(rows.take(groups == np.bincount(groups.astype(int)).argmax()))
+    for table in tables:
+        start = fit_globally(pooled(formula), table, rng, effort / len(tables), spend)
+        values = {leaf.name: leaf.value for leaf in fitted(start)}
+        trial = with_constants(formula, [values[leaf.name] for leaf in fitted(formula)])
+        if own := [[values[leaf.name]] * len(leaf.values) for leaf in per_group(formula)]:
+            trial = fit_each_group(with_group_values(trial, own), rows, rng)
+        found.append(bench.refit(fit.bound_to(trial), steps=20))
+    return min(found, key=lambda fit: fit.length)

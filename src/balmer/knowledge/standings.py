@@ -1,0 +1,66 @@
+"""The best fit of each size, and the noise model or loss by which they are compared."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from balmer.finish.losses import Loss
+from balmer.finish.refinement import misfit_of
+from balmer.formula.tree import size
+from balmer.knowledge.fits import Bench, Fit
+from balmer.knowledge.units import Units
+from balmer.search.noise import MIXED, NoiseModel, likeliest, rms
+from balmer.search.problem import Problem
+from balmer.search.rows import Rows
+
+# Under this relative error all losses agree, and least squares is the quickest to finish.
+_PRECISE = 1e-6
+_FORBIDDEN = 1e9  # nats, so that a formula against the constraints leads only while no other does
+_SQUARES = NoiseModel("additive")
+
+
+class Standings:
+    def __init__(self, problem: Problem, rows: Rows, units: Units | None) -> None:
+        self._models, first = problem.noise_models, problem.noise_models[0]
+        self._allows = problem.constraints.on_range(problem.rows.X)
+        self._by_size: dict[int, Fit] = {}
+        self.bench = Bench(rows, _SQUARES if isinstance(first, Loss) else first, units)
+
+    @property
+    def ranked(self) -> list[Fit]:
+        return sorted(self._by_size.values(), key=lambda fit: fit.length)
+
+    @property
+    def champion(self) -> Fit:
+        return self.ranked[0]
+
+    def enter(self, fit: Fit) -> None:
+        if not self._allows(fit.formula):
+            fit = replace(fit, length=fit.length + _FORBIDDEN)
+        rival = self._by_size.setdefault(size(fit.formula), fit)
+        if fit.length < rival.length:
+            self._by_size[size(fit.formula)] = fit
+
+    def adapt(self, rows: Rows) -> None:
+        """Judge on these rows, by what the champion's residuals show, and score all fits again."""
+        noise = self._noise(rows)
+        if noise != self.bench.noise or rows is not self.bench.rows:
+            fits, self._by_size = self.ranked, {}
+            self.bench = replace(self.bench, rows=rows, noise=noise)
+            for rank, fit in enumerate(fits):
+                self.enter(
+                    self.bench.refit(fit, steps=6 if rank < 4 or rows.windows is not None else 0)
+                )
+
+    def _noise(self, rows: Rows) -> NoiseModel:
+        formula, first = self.champion.formula, self._models[0]
+        predicted, weights = rows.predict(formula), MIXED.inverse_scales(rows.y)
+        if not np.isfinite(predicted).all():
+            return self.bench.noise
+        if rms(weights * (rows.y - predicted)) < _PRECISE * rms(weights * rows.y):
+            return MIXED if isinstance(first, Loss) else first
+        if not isinstance(first, Loss):
+            return likeliest(self._models, rows, predicted)
+        loss = first.adapted(rows, predicted)
+        return loss if misfit_of(formula, rows, loss)[0] < math.inf else _SQUARES
