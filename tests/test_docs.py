@@ -27,6 +27,13 @@ def test_the_usage_example_finds_the_saturation_law():
     assert model.verdict_ == "within noise"
 
 
+def test_the_examples_of_prior_knowledge_hold():
+    text = (ROOT / "docs/knowledge.md").read_text(encoding="utf-8")
+    code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    assert code.count("assert ") >= 12
+    exec(code, {})
+
+
 def test_ci_runs_the_readme_test_command():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     command = next(line for line in readme.splitlines() if line.endswith("pytest"))

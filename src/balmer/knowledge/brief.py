@@ -20,7 +20,7 @@ from balmer.settings import Settings
 
 
 class Brief:
-    """With groups, `group` is the name of one more column, which holds places among the `labels`."""
+    """With groups, `group` is the name of one more column, of places among the `labels`."""
 
     def __init__(
         self,
