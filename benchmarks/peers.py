@@ -26,6 +26,7 @@ PIP = {
     ],
     "hroch": ["hroch==1.4.12 scikit-learn<1.6 sympy"],
     "gplearn": ["gplearn==0.4.3 sympy"],
+    "pysindy": ["pysindy==2.1.0"],  # for series, through benchmarks.dynamics_peer
 }
 CONDA = {"pysr": "pysr=0.16.8 julia=1.10 scikit-learn<1.5 python=3.11"}
 PEERS = (*PIP, *CONDA)

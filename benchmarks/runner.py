@@ -13,12 +13,12 @@ from benchmarks.worker import Worker
 RESULTS = Path(__file__).with_name("results")
 
 
-def argument_parser(description, seeds):
+def argument_parser(description, seeds, systems=tuple(peers.SYSTEMS)):
     """The options that all benchmarks share."""
     parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
     add("--data", type=Path, metavar="DIR", help="the folder of benchmark data")
-    add("--system", choices=peers.SYSTEMS, default="balmer")
+    add("--system", choices=systems, default="balmer")
     add("--tag", default="default", help="names the results file; runs already in it are kept")
     add("--results", type=Path, default=RESULTS, metavar="DIR", help="the folder of results")
     add("--seeds", type=int, default=seeds, metavar="N", help="run seeds 0 to N - 1")

@@ -10,15 +10,19 @@ from scipy import sparse
 from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
 
+from balmer.dynamics.course import STAGES, Course
 from balmer.dynamics.view import View
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import Constant, Formula, columns
 from balmer.search.islands import FEWEST_ROWS
+from balmer.search.noise import rms
 from balmer.search.rows import Rows
 
 _MOST_LANDMARKS = 160
 _CANDIDATES = 1024
 _BLUR = 100.0
+# No derivative in a table is trusted beyond this share, so that all parts of the course count.
+_TABLE_ERROR = 1e-4
 # Landmarks are added until no point is less certain than this, in the kernel's variance.
 _COVERED = 1e-7
 # The kernel's widths, in standard deviations, each with its share of the variance.
@@ -38,6 +42,15 @@ def condense(view: View, reference: Formula, width: int) -> Rows:
     y = windows @ evaluate(reference, view.points[chosen])
     y += view.residuals(reference) @ left[:, :kept]
     return Rows(view.points[chosen, :width], y, np.ones(len(y)), sparse.csr_array(windows))
+
+
+def tabulate(course: Course, state: int, multiplier: int | None, width: int) -> Rows:
+    """Interpolated derivatives, for data without noise. A plain table allows the search's heads."""
+    chosen = _landmarks(_places(course.points[:, :width]))[0]
+    X, slopes = course.points[chosen], course.slopes[:, :, state].ravel()[chosen]
+    doubts = np.repeat(course.doubts[:, state], STAGES)[chosen]
+    prior = 1 / np.hypot(doubts, _TABLE_ERROR * rms(slopes) or 1.0)
+    return Rows(X[:, :width], slopes if multiplier is None else slopes * X[:, multiplier], prior)
 
 
 def blurred(rows: Rows, formula: Formula) -> Rows:

@@ -10,11 +10,11 @@ import numpy as np
 
 from balmer.discovery import Settings
 from balmer.dynamics.course import trace
-from balmer.dynamics.landmarks import blurred, condense
+from balmer.dynamics.landmarks import blurred, condense, tabulate
 from balmer.dynamics.outcome import conclude
 from balmer.dynamics.records import usable
 from balmer.dynamics.series import Series
-from balmer.dynamics.standings import Standings, charged, shape
+from balmer.dynamics.standings import Form, Standings, charged, shape
 from balmer.dynamics.starts import borrowed, polynomials
 from balmer.dynamics.system import System
 from balmer.dynamics.view import PRECISE
@@ -59,12 +59,8 @@ class _Rounds:
     def __init__(
         self, series: Series, standings: Standings, settings: Settings, budget: Budget
     ) -> None:
-        self.series, self.standings, self.settings, self.budget = (
-            series,
-            standings,
-            settings,
-            budget,
-        )
+        self.series, self.standings = series, standings
+        self.settings, self.budget = settings, budget
         self.order = standings.course.order
         self.names = series.ode_names(self.order)
         self.time_column = len(self.names) - 1
@@ -118,12 +114,9 @@ class _Rounds:
         lost = not fits and count >= _FIRST_TIMED_ROUND and standings.error(state) > PRECISE
         timed = (lost or self.time_column in columns(before)) and count % 3 != 1
         width = self.time_column + timed
-        if not standings.orbit or standings.orbit.drifts(state):
+        if not (standings.orbit and fits):
             for form in standings.forms[state]:
-                rows = condense(form.view, form.best.formula, width)
-                starts = [*self.starts(state), *(each.formula for each in form.front)]
-                starts += polynomials(form.view, width) if count == 0 else []
-                standings.enter_weak(state, form, self.search(state, rows, starts, work))
+                self.search_course(state, form, width, work)
         if standings.orbit:
             self.search_simulation(state, width, work)
         if shape(standings.chosen[state].formula) != shape(before):
@@ -136,6 +129,16 @@ class _Rounds:
         chosen = [each.formula for each in self.standings.chosen]
         front = [each.formula for each in self.standings.fronts[state]]
         return [chosen[state], *front, *borrowed(chosen, state, self.order)]
+
+    def search_course(self, state: int, form: Form, width: int, work: int) -> None:
+        course = self.standings.course
+        if course.noisy.any():
+            rows = condense(form.view, form.best.formula, width)
+        else:
+            rows = tabulate(course, state, form.multiplier, width)
+        earlier = [each.formula for each in form.front] or polynomials(form.view, width)
+        front = self.search(state, rows, self.starts(state) + earlier, work)
+        self.standings.enter_weak(state, form, front)
 
     def search_simulation(self, state: int, width: int, work: int) -> None:
         standings = self.standings

@@ -16,17 +16,23 @@ from balmer.finish.choice import _EXPLOSION
 from balmer.finish.finalists import Finalist
 from balmer.finish.probes import between_rows, explodes
 from balmer.finish.result import Verdict
-from balmer.formula.tree import Constant, Formula, Variable, with_constants
+from balmer.formula.tree import Constant, Formula, Variable, free_constants, with_constants
 from balmer.search.noise import rms
 
 _NOTHING = Finalist(Constant(0.0), math.inf, 0.0)
 _EXACT = 1e-8  # of a state's spread
 # In nats: what a challenger must gain, and how far it may trail in the search to get its trial.
 _MARGIN, _BENEFIT_OF_DOUBT = 0.3, 10.0
+_NEWS = 3.0  # a system that gains this much gives those that it beat another trial
+_WEIGHTS = (0.1, 0.3, 2.0)  # of a misfit, against what the search gave it
 
 
 def shape(formula: Formula) -> Formula:
     return with_constants(formula, itertools.repeat(1.0))
+
+
+def _sketch(formula: Formula) -> Formula:
+    return with_constants(formula, (float(f"{value:.1e}") for value in free_constants(formula)))
 
 
 def charged(finalist: Finalist, nats: float) -> Finalist:
@@ -58,6 +64,7 @@ class Standings:
         self.chosen = [_NOTHING for _ in states]
         self.fronts: list[list[Finalist]] = [[] for _ in states]
         self.orbit: Orbit | None = None
+        self._tried: set[tuple[int, Formula]] = set()  # against the present system
         self._probes = between_rows(course.points)
 
     def form(self, state: int) -> Form:
@@ -87,7 +94,7 @@ class Standings:
         form.front = front = front if form.multiplier is not None else self._probed(state, front)
         # As in a table, the data show a pole only if allowing it halves the squared error.
         doubt = 1.0 if form.multiplier is None else math.sqrt(2)
-        for each in _contenders(front):
+        for each in _contenders(front, False):
             formula, residuals, _ = form.view.polish(each.formula)
             length = form.view.misfit(residuals * doubt) + each.price
             if length < form.best.length:
@@ -121,13 +128,18 @@ class Standings:
         ]
 
     def _challenge(self, state: int, front: list[Finalist]) -> None:
-        for each in _contenders(front):
-            if shape(each.formula) != shape(self.chosen[state].formula):
+        for each in _contenders(front, self.verdict(state) == "within noise"):
+            sketch, held = (state, _sketch(each.formula)), self.chosen[state].formula
+            if sketch not in self._tried and sketch[1] != _sketch(held):
+                self._tried.add(sketch)
                 system = [*self.chosen[:state], each, *self.chosen[state + 1 :]]
                 self._try(system, self.orbit, [state], _MARGIN)
 
     def reconsider(self) -> None:
-        """Refit the whole system and, while it drifts, try the weak forms' choices together."""
+        """Refit the whole system and, while it drifts, try the weak forms' choices together.
+
+        Wrong equations can make up for each other, so that none gains by being put right alone.
+        """
         states = range(len(self.chosen))
         if self.orbit:
             self._try(self.chosen, self.orbit, states, 0.0)
@@ -135,12 +147,15 @@ class Standings:
         lost = not self.orbit or any(map(self.orbit.drifts, states))
         if lost and all(form.multiplier is None for form in forms):
             self._try([form.best for form in forms], None, states, _MARGIN)
+            self._try([_shortest(form.front, _WEIGHTS[0]) for form in forms], None, states, _MARGIN)
 
     def _try(
         self, system: list[Finalist], near: Orbit | None, changed: Sequence[int], margin: float
     ) -> None:
         orbit = shoot(self.course, [each.formula for each in system], near, changed)
         if orbit and _length(orbit, system) < _length(self.orbit, self.chosen) - margin:
+            if _length(orbit, system) < _length(self.orbit, self.chosen) - _NEWS:
+                self._tried.clear()
             self.orbit = orbit
             pairs = zip(system, orbit.formulas, strict=True)
             self.chosen = [each._replace(formula=formula) for each, formula in pairs]
@@ -150,12 +165,12 @@ def _length(orbit: Orbit | None, system: list[Finalist]) -> float:
     return orbit.misfit + sum(each.price for each in system) if orbit else math.inf
 
 
-def _contenders(front: list[Finalist]) -> list[Finalist]:
-    """The shortest descriptions, and those that would be if the misfit counted more or less."""
+def _shortest(front: list[Finalist], weight: float) -> Finalist:
+    return min(front, key=lambda each: each.price + weight * (each.length - each.price))
+
+
+def _contenders(front: list[Finalist], is_noise: bool) -> list[Finalist]:
+    """The shortest descriptions and, unless the misfit is noise, those under other weights."""
     ranked = sorted(front, key=lambda each: each.length)
     close = [each for each in ranked[:3] if each.length < ranked[0].length + _BENEFIT_OF_DOUBT]
-    for weight in (0.1, 0.3, 2.0):
-        best = min(front, key=lambda each: each.price + weight * (each.length - each.price))
-        if best not in close and (weight > 1 or best.length - best.price < -300):
-            close.append(best)
-    return close
+    return list(dict.fromkeys(close + [_shortest(front, w) for w in _WEIGHTS if not is_noise]))
