@@ -115,3 +115,18 @@ def test_rounding_a_constant_does_not_cost_the_law_its_place_on_many_rows():
     model = fit(X, y, 15_000)
     assert_law(model, "0.15873*a*b", X, rtol=1e-4)
     assert model.equations_.complexity[model.equations_.bits.idxmin()] == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "law"),
+    [
+        ("kepler", "365*x0**(3/2)"),
+        ("hubble", "470*x0"),
+        ("leavitt", "15.56 - 2*x0"),
+        ("bode", "0.4 + 0.3*exp(0.69*x0)"),
+    ],
+)
+def test_the_discoverers_own_measurements_give_their_laws(data_dir, name, law):
+    table = np.loadtxt(data_dir / "first_principles" / f"{name}.csv", delimiter=",", skiprows=1)
+    model = fit(table[:, :1], table[:, 1], 25_000)
+    assert_law(model, law, pd.DataFrame({"x0": np.linspace(0.3, 4, 9)}), rtol=0.02)

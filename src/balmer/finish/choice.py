@@ -22,6 +22,7 @@ from balmer.finish.result import Groups, Noise, Result
 from balmer.finish.sampling import finishing_rows, sample_size, streaming_seconds
 from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats
+from balmer.formula.polynomials import is_plane
 from balmer.formula.text import to_text
 from balmer.formula.tree import Formula, columns, per_group
 from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
@@ -112,6 +113,9 @@ def finish(shortlist: Shortlist, selection: str, sigma: Floats | None) -> Result
             f"No formula that was found for {problem.target!r} is defined on every row and meets "
             "the constraints. Loosen them, or search for longer."
         )
+    if columns(min(scored, key=lambda entry: entry.length).formula) and not shortlist.is_exact:
+        # Of all the curves that were tried, one is likely to bend with the noise of a few rows.
+        scored = [replace(e, length=e.length - _TIE * is_plane(e.formula)) for e in scored]
     front = pareto(scored, min(scored, key=lambda entry: entry.length))
     rough = front[SELECTIONS[selection](equations(front))]
     final, errors = jury.polish(rough)

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from balmer.formula.arrays import evaluate
+from balmer.formula.polynomials import polynomial
 from balmer.formula.tree import Call, Formula, columns, free_constants, size, walk
+from balmer.search.form import MAX_NODES
 from balmer.search.noise import NoiseModel
 from balmer.search.prices import LOSS_FLOOR
 from balmer.search.problem import Problem
@@ -16,6 +18,7 @@ from balmer.search.run import Search
 
 # A larger constant, or its inverse, has no variance that a float can hold.
 _MAX_CONSTANT = 1e150
+_SMALL_TABLE = 1000
 
 
 class Finalist(NamedTuple):
@@ -44,7 +47,10 @@ class Shortlist:
 
 def shortlist(search: Search) -> Shortlist:
     exact = search.champion().loss < LOSS_FLOOR
-    found = finalists(search)
+    found, (rows, width) = finalists(search), search.problem.rows.X.shape
+    if rows <= _SMALL_TABLE and width < min(rows - 2, MAX_NODES // 2) and not search.is_exact():
+        # A curve of its size may have pushed the plane off the front, yet it wins a near tie.
+        found += finalists(Search(search.problem, 0, [polynomial(range(width), 1)]))[1:]
     return Shortlist(
         search.problem, found, search.places, search.noise, exact, search.spare_seconds
     )

@@ -17,6 +17,7 @@ from balmer.finish.losses import Loss
 from balmer.finish.refinement import refine
 from balmer.finish.verdict import is_exact
 from balmer.formula.operators import Operator, operators_named
+from balmer.formula.polynomials import polynomial
 from balmer.formula.tree import Constant, Formula, call, fitted, size, with_constants
 from balmer.knowledge.dimensionless import draw_reduction
 from balmer.knowledge.fits import Fit, rough_price
@@ -27,7 +28,6 @@ from balmer.knowledge.openings import (
     WIDEST_PLANE,
     from_scratch,
     place_guess,
-    polynomial,
     simple_fillings,
 )
 from balmer.knowledge.restarts import pooled

@@ -1,18 +1,15 @@
 """Fits to start from: a template with simple bodies in its holes, and the user's guesses."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from balmer.formula.operators import Operator
+from balmer.formula.polynomials import polynomial
 from balmer.formula.tree import (
-    Constant,
     Formula,
     Variable,
-    call,
     fitted,
-    integer,
     per_group,
     rewrite,
     walk,
@@ -24,17 +21,6 @@ from balmer.knowledge.restarts import fit_each_group, fit_globally, pooled
 from balmer.knowledge.template import Template
 
 WIDEST_PLANE = 8
-
-
-def polynomial(variables: Sequence[int], degree: int) -> Formula:
-    """With no mixed terms."""
-    powers = [
-        call("pow", Variable(column), integer(power)) if power > 1 else Variable(column)
-        for column in variables
-        for power in range(degree, 0, -1)
-    ]
-    terms: list[Formula] = [*(call("mul", Constant(1.0), each) for each in powers), Constant(1.0)]
-    return reduce(lambda total, term: call("add", total, term), terms)
 
 
 def simple_fillings(template: Template) -> Iterator[Fit]:
