@@ -1,13 +1,19 @@
-"""Time `predict` against the same formula in NumPy, and the report against the table's size."""
+"""Time `predict` against the same formula in NumPy, reports against their size, and reading."""
 
+import itertools
 import subprocess
 import sys
+import tempfile
 import time
 import timeit
+from pathlib import Path
 
 import numpy as np
 
 from balmer.discovery import Table
+from balmer.dynamics.series import Series, Trajectory
+from balmer.dynamics.simulation import simulate
+from balmer.dynamics.system import System
 from balmer.finish.result import Equation, Noise, Result
 from balmer.formula.arrays import evaluate
 from balmer.formula.text import parse
@@ -26,11 +32,11 @@ FORMULAS = {
 }
 
 
-def result_of(texts):
-    formulas = [parse(text, NAMES) for text in texts]
+def result_of(texts, names=NAMES):
+    formulas = [parse(text, names) for text in texts]
     equations = tuple(Equation(formula, 1 / (i + 1), 0.0) for i, formula in enumerate(formulas))
     covariance, noise = np.eye(len(free_constants(formulas[-1]))), Noise("additive", 0.1, 0.0)
-    return Result(NAMES, "y", equations, len(texts) - 1, covariance, noise, "within noise", "")
+    return Result(names, "y", equations, len(texts) - 1, covariance, noise, "within noise", "")
 
 
 def fastest(function, *arguments, number=1):
@@ -73,10 +79,46 @@ def time_report(rows):
     print(f"report on {rows:,} rows: {time.perf_counter() - started:.2f} s, {size / 1e6:.2f} MB")
 
 
+def time_system_report(rows):
+    """With the report's own imports, for Lorenz's system at a step of 0.01."""
+    names, laws = ("x", "y", "z", "t"), ("10*(y - x)", "x*(28 - z) - y", "x*y - 8*z/3")
+    system = System("ode", 1, tuple(result_of([law], names) for law in laws))
+    t, u = 0.01 * np.arange(rows), np.zeros((rows, 0))
+    x = np.resize(simulate(system, np.full(3, 10.0), t[:2000], u[:2000]).x, (rows, 3))
+    started = time.perf_counter()
+    from balmer.report.page import system_page
+
+    size = len(system_page(system, Series((Trajectory(t, x, u),), names[:3]), [], "").encode())
+    seconds = time.perf_counter() - started
+    print(f"report on Lorenz at {rows:,} times: {seconds:.2f} s, {size / 1e6:.2f} MB")
+
+
+def time_reading():
+    from balmer.io.tables import read_table
+
+    for (count, digits), marks in itertools.product([(10, 17), (5, 5)], [",.", ";,"]):
+        rows = np.random.default_rng(0).uniform(0, 100, (20_000, count))
+        header = ",".join(f"c{i}" for i in range(count)) + "\r\n"
+        body = "".join(",".join(f"{value:.{digits}g}" for value in row) + "\r\n" for row in rows)
+        header, body = (text.translate(str.maketrans(",.", marks)) for text in (header, body))
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "table.csv")
+            path.write_bytes((header + body * (10**8 // len(body))).encode())
+            started, used = time.perf_counter(), time.process_time()
+            read_table(path)
+            wall, used = time.perf_counter() - started, time.process_time() - used
+        kind = f"100 MB, {count} columns of {digits} digits, marks {marks!r}"
+        print(f"{kind}: {wall:.1f} s, {used:.1f} s of processor time")
+
+
+def time_reports():
+    """Each in a new process, which has yet to import the report."""
+    for call in [*(f"time_report({n})" for n in (100, 5_000_000)), "time_system_report(10**6)"]:
+        code = f"from benchmarks.outputs import *; {call}"
+        subprocess.run([sys.executable, "-c", code], check=True)
+
+
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        time_report(int(sys.argv[1]))
-    else:
-        for rows in 100, 10_000, 5_000_000:
-            subprocess.run([sys.executable, "-m", "benchmarks.outputs", str(rows)], check=True)
-        time_predict()
+    parts = {"reports": time_reports, "predict": time_predict, "reading": time_reading}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

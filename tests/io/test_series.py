@@ -83,3 +83,12 @@ def test_runs_and_their_parameters_are_found_and_an_absent_row_is_a_gap(read):
 def test_a_mistake_is_named(read, text, kind, message):
     with pytest.raises(ValueError, match=message):
         read(text, kind)
+
+
+@pytest.mark.parametrize("spelling", ["%d.%m.%Y,%H:%M", "%d %b %Y %H:%M:%S,", "%Y-%m-%d %I:%M %p,"])
+def test_a_loggers_rows_pass_midnight_and_may_start_with_a_gap(read, spelling):
+    stamps = pd.date_range("2024-03-01 23:00", periods=6, freq="20min").strftime(spelling)
+    rows = [f"{stamp},{value}\n" for stamp, value in zip(stamps, ["n/a", *"12354"], strict=True)]
+    series, _ = read("".join(["Date,Time,x\n", *rows]))
+    assert (series.time, series.missing) == ("minutes since 2024-03-01 23:00:00", 1)
+    assert series.trajectories[0].t.tolist() == [0, 20, 40, 60, 80, 100]

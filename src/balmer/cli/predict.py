@@ -40,6 +40,7 @@ def register(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from balmer.io import predictions
+    from balmer.io.dates import with_whole_dates
     from balmer.io.models import read_model
     from balmer.io.series import Roles
     from balmer.io.tables import read_table
@@ -59,6 +60,7 @@ def run(options: argparse.Namespace) -> None:
     else:
         roles = Roles(**{name: vars(options).get(name) for name in Roles._fields})
         answer = predictions.simulated if options.simulate else predictions.for_states
+        table = with_whole_dates(table)
         frame, notes = answer(system_of(model, indices), table, roles)
     for text in [*table.attrs.get("notes", []), *notes]:
         note(text)

@@ -1,5 +1,6 @@
 """What estimators for tables add: predictions for new rows, and plots against them."""
 
+import math
 import warnings
 from functools import partial
 from itertools import starmap
@@ -71,14 +72,15 @@ def _side_by_side(columns: list[Floats]) -> Floats:
 
 
 def _predict(X: Floats, result: Result, index: int | None) -> Floats:
-    """A block is checked while it is in the cache anyway."""
+    """A block is checked while it is in the cache anyway, and by its sum, which writes nothing."""
     formula, values, undefined = result.formula(index), np.empty(len(X)), 0
     for start in range(0, len(X), _BLOCK):
         rows = slice(start, start + _BLOCK)
-        if not np.isfinite(X[rows]).all():
+        if not math.isfinite(np.einsum("ij->", X[rows])) and not np.isfinite(X[rows]).all():
             check_finite(X, result.names)
         values[rows] = block = evaluate(formula, X[rows])
-        undefined += len(block) - int(np.count_nonzero(np.isfinite(block)))
+        if not math.isfinite(np.einsum("i->", block)):
+            undefined += len(block) - int(np.count_nonzero(np.isfinite(block)))
     if undefined:
         message = f"The formula is undefined on {undefined} of {len(X)} rows."
         warnings.warn(message, RuntimeWarning, stacklevel=3)

@@ -14,6 +14,7 @@ class _Solver(NamedTuple):
     item: str = "        {body},\n"
     parameters: tuple[str, ...] = ("t", "state", "inputs")
     first: int = 0
+    inputs: str = "inputs"  # as an array
     always_inputs: bool = False  # whether the solver passes them even if there are none
 
 
@@ -31,9 +32,10 @@ _SOLVERS = {
     "c": _Solver(
         "GSL's gsl_odeiv2_system",
         "int {name}({parameters}) {{\n{unpacked}{items}    return 0;\n}}",
-        "    const double {word} = ((const double *) {array})[{place}];\n",
+        "    const double {word} = {array}[{place}];\n",
         "    out[{place}] = {body};\n",
         ("double t", "const double state[]", "double out[]", "void *inputs"),
+        inputs="((const double *) inputs)",
         always_inputs=True,
     ),
     "julia": _Solver(
@@ -88,7 +90,7 @@ def system_code(
     ]
     unpacked = [
         solver.unpack.format(word=words[column], array=array, place=place)
-        for array, places in arrays.items()
+        for array, places in zip(("state", solver.inputs), arrays.values(), strict=True)
         for place, column in enumerate(places, solver.first)
         if column in words
     ]

@@ -141,9 +141,7 @@ def to_mathml(formula: Formula, names: Sequence[Name], target: Name) -> str:
 
 def _mathml_name(name: Name) -> str:
     if isinstance(name, Marked):
-        text = _mathml_name(name.name)
-        if name.primes:
-            text = f"<msup>{text}<mo>{'′' * name.primes}</mo></msup>"
+        text = _mathml_name(name.name) + "<mi>′</mi>" * name.primes
         at = f"<mtext>[{name.at.translate(_XML_ESCAPES)}]</mtext>" * bool(name.at)
         return f"{{{text}{at}}}"
     if not (symbol := _SYMBOL.fullmatch(name)):

@@ -1,20 +1,19 @@
 """A file's column of times: numbers, dates in the usual spellings, or clock times."""
 
+import re
 import warnings
 
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from balmer.io.columns import is_text, numeric_columns
+from balmer.io.numbers import CLOCK
 
-_CLOCK = r"\d+:\d\d(:\d\d([.,]\d+)?)?"
+_UNHEARD_OF = ("%Y-%d", "%Y/%d", "%Y.%d", "%m.%d")
 _SAMPLED = 50  # cells whose spellings are tried on the whole column
-# As spreadsheets show dates. pandas guesses no year of two digits.
-_SHORT_YEARS = [
-    date + time
-    for date in ("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%y", "%b-%y")
-    for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p")
-]
+# pandas guesses no year of two digits, as spreadsheets show them, and not every time of day.
+_SHORT_YEARS = ("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%y", "%b-%y")
+_TIMES_OF_DAY = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 
 
 def read_times(column: pd.Series, spelling: str | None = None) -> tuple[pd.Index, list[str]]:
@@ -24,7 +23,7 @@ def read_times(column: pd.Series, spelling: str | None = None) -> tuple[pd.Index
     if not (spelling or packed or is_text(column)):
         return pd.Index(numeric_columns(column.to_frame(), [column.name]).iloc[:, 0]), []
     cells = _as_text(column)
-    if not spelling and cells.dropna().str.fullmatch(_CLOCK).all():
+    if not spelling and cells.dropna().str.fullmatch(CLOCK).all():
         whole = cells.where(cells.str.count(":") > 1, cells + ":00").str.replace(",", ".")
         short = (cells.str.count(":") == 1).any()
         return pd.Index(pd.to_timedelta(whole)), ["Read times as hours:minutes."] * int(short)
@@ -52,7 +51,24 @@ def read_times(column: pd.Series, spelling: str | None = None) -> tuple[pd.Index
 
 def holds_dates(column: pd.Series) -> bool:
     first = _as_text(column.dropna().iloc[:1])
-    return is_text(column) and bool(_spellings(first) or first.str.fullmatch(_CLOCK).all())
+    return is_text(column) and bool(_spellings(first) or first.str.fullmatch(CLOCK).all())
+
+
+def with_whole_dates(table: pd.DataFrame) -> pd.DataFrame:
+    """A logger's columns for the date and for the time of day become one, under the date's name."""
+    first = {
+        name: str(column.dropna().iloc[0]) for name, column in table.items() if holds_dates(column)
+    }
+    clocks = [name for name, cell in first.items() if re.fullmatch(CLOCK, cell)]
+    days = [name for name, cell in first.items() if ":" not in cell]
+    if len(clocks) != 1 or len(days) != 1:
+        return table
+    joined = table.drop(columns=clocks)
+    whole = _as_text(table[days[0]]) + " " + _as_text(table[clocks[0]])
+    joined[days[0]] = whole.astype(object).where(whole.notna(), float("nan"))
+    note = f"Joined the times of day in {clocks[0]!r} to {days[0]!r}."
+    joined.attrs["notes"] = [*table.attrs.get("notes", []), note]
+    return joined
 
 
 def _as_text(column: pd.Series) -> pd.Series:
@@ -62,17 +78,20 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 
 def _spellings(cells: pd.Series) -> list[str]:
-    known = cells.dropna()
+    """Those that fit the first cell."""
+    first = cells.dropna().iloc[:1]
     with warnings.catch_warnings(action="ignore"):
         guesses = [
-            guess_datetime_format(cell, dayfirst=day_first)
-            for cell in known.iloc[:: len(known) // _SAMPLED + 1]
+            guess_datetime_format(text, dayfirst=day_first)
+            for cell in cells.dropna().iloc[:: cells.count() // _SAMPLED + 1]
+            for text in (cell, re.sub(rf" {CLOCK}.*", "", cell))
             for day_first in (True, False)
         ]
-    # Nobody writes the day between the year and the month.
-    found = [each for each in guesses if each and not each.startswith(("%Y-%d", "%Y/%d", "%Y.%d"))]
-    short = [each for each in _SHORT_YEARS if _read(known.iloc[:1], each).count()]
-    return list(dict.fromkeys(found + short))
+    days = [each for each in dict.fromkeys(guesses) if each and not each.startswith(_UNHEARD_OF)]
+    timed = [
+        day + time for day in (*days, *_SHORT_YEARS) if "%M" not in day for time in _TIMES_OF_DAY
+    ]
+    return [each for each in dict.fromkeys(days + timed) if _read(first, each).count()]
 
 
 def _read(cells: pd.Series, spelling: str) -> pd.Series:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import duckdb
 from clevercsv import Detector
 
-from balmer.io.numbers import looks_numeric
+from balmer.io.numbers import DATE, looks_numeric
 
 HEAD_ROWS = 1000
 # A spreadsheet's error values, such as #N/A, start with # too.
@@ -88,7 +88,7 @@ def _delimiter(lines: list[str]) -> str:
     lines = [re.sub(" +", " ", line.strip(" ")) for line in lines if re.search(r"\d", line)]
     if not lines:
         raise ValueError("the file holds no rows of numbers")
-    sample = lines[len(lines) // 2 :][:30]
+    sample = [DATE.sub("date", line) for line in lines[len(lines) // 2 :][:30]]
     for candidates in (",;\t| ", ",;\t|", ";\t| "):
         if dialect := Detector().detect("\n".join(sample), delimiters=list(candidates)):
             delimiter = dialect.delimiter or candidates[0]

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from balmer.io.numbers import MISSING, looks_numeric
+from balmer.io.numbers import CLOCK, DATE, MISSING, looks_numeric
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/%°^²³].*|-*|[kMGcmµμun]?(m|s|g|A|K|V|W|J|N|L|Pa|Hz|eV|mol|bar|rad)"
@@ -19,6 +19,7 @@ class Layout(NamedTuple):
 
 
 def find_layout(rows: list[list[str]]) -> Layout:
+    rows = _dates_as_numbers(rows)
     numeric = [{i for i, cell in enumerate(row) if looks_numeric(cell)} for row in rows]
     sample = [found for found in numeric if found]
     if not sample:
@@ -34,6 +35,19 @@ def find_layout(rows: list[list[str]]) -> Layout:
     header = _header(rows[:first], sorted(columns))
     below = 0 if header is None else header + 1
     return Layout(header, next(row for row in range(below, first + 1) if numeric[row]))
+
+
+def _dates_as_numbers(rows: list[list[str]]) -> list[list[str]]:
+    """In a column of dates, a date marks a row of data as a number would."""
+
+    def is_date(cell: str) -> bool:
+        return bool(DATE.match(cell) or re.fullmatch(CLOCK, cell))
+
+    filled = [row for row in rows if any(map(looks_numeric, row))]
+    dated = {
+        i for i, cell in enumerate(filled[len(filled) // 2] if filled else ()) if is_date(cell)
+    }
+    return [["0.0" if i in dated and is_date(c) else c for i, c in enumerate(row)] for row in rows]
 
 
 def _header(rows: list[list[str]], columns: list[int]) -> int | None:

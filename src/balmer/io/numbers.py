@@ -12,6 +12,16 @@ MISSING = re.compile(
 )
 _NUMERIC = re.compile(r"[-+−]?([.,]?\d[\d.,'’\s]*([ed][-+−]?\d+)?|inf(inity)?)", re.I)
 
+_SETTLING_ROWS = 1000
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+CLOCK = r"\d+:\d\d(:\d\d([.,]\d+)?)?"
+# Only the shape of one, to tell data from names and to keep its spaces from passing for separators.
+DATE = re.compile(
+    rf"(\d{{1,4}}(?P<sign>[-/.])\w{{1,3}}(?P=sign)\d{{1,4}}|\d\d? {_MONTH} \d{{4}}|"
+    rf"{_MONTH} \d\d?,? \d{{4}})([ T]\d+:\d\d(:\d\d)?( [ap]m)?)?",
+    re.I,
+)
+
 # DuckDB's cast rounds correctly, but it would read the label 1_2 as 12.
 _MACROS = r"""
 CREATE MACRO plain(cell) AS CASE WHEN NOT contains(cell, '_') THEN try_cast(cell AS DOUBLE) END;
@@ -24,8 +34,11 @@ CREATE MACRO with_point(cell) AS CASE WHEN cell NOT NULL THEN coalesce(plain(cel
     WHEN contains(cell, '.') OR NOT contains(cell, ',') OR rtrim(cell) LIKE '%,___'
     THEN plain(ungrouped(regexp_replace(replace(cell, '−', '-'), '^\pZ+|\pZ+$', '', 'g')))
     END) END;
-CREATE MACRO with_comma(cell) AS with_point(
-    replace(replace(replace(cell, ',', chr(1)), '.', ','), chr(1), '.'));
+CREATE MACRO with_comma(cell) AS CASE WHEN cell NOT NULL THEN coalesce(
+    CASE WHEN NOT (contains(cell, '.') OR contains(cell, '_'))
+    THEN try_cast(replace(cell, ',', '.') AS DOUBLE) END,
+    with_point(replace(replace(replace(cell, ',', chr(1)), '.', ','), chr(1), '.'))) END;
+CREATE MACRO without_comma(cell) AS CASE WHEN NOT contains(cell, ',') THEN with_point(cell) END;
 """
 
 
@@ -47,16 +60,20 @@ def parse(
         arrays = database.sql(f"SELECT {listed} FROM cells").fetchnumpy()
         return [np.asanyarray(array)[start:] for array in arrays.values()]
 
-    def read(macro: str) -> list[np.ndarray]:
-        return [np.ma.filled(v, np.nan) for v in fetch(*(f"{macro}(c{i})" for i in range(width)))]
+    def read(macros: list[str]) -> list[np.ndarray]:
+        return fetch(*(f"coalesce({macro}(c{i}), 'nan'::DOUBLE)" for i, macro in enumerate(macros)))
 
-    columns, notes = read("with_point"), []
+    # Where the first rows show decimal commas, the slow reading of them as thousands is spared.
+    settled = ", ".join(f"count(with_comma(c{i})) > count(with_point(c{i}))" for i in range(width))
+    head = f"FROM cells LIMIT {_SETTLING_ROWS} OFFSET {start}"
+    [shown] = database.execute(f"SELECT {settled} FROM ({head})").fetchall()
+    columns, notes = read(["without_comma" if each else "with_point" for each in shown]), []
     commas = " OR ".join(
         f"CASE WHEN contains(c{i}, ',') THEN with_comma(c{i}) IS NOT NULL END" for i in range(width)
     )
     query = f"FROM cells WHERE rowid >= {start} AND ({commas}) LIMIT 1"
     if has_commas := bool(database.execute(query).fetchall()):
-        readings = list(zip(columns, read("with_comma"), strict=True))
+        readings = list(zip(columns, read(["with_comma"] * width), strict=True))
         # Positive where more cells can be read with a comma than with a point.
         leanings = [np.isnan(point).sum() - np.isnan(comma).sum() for point, comma in readings]
         usual = sum(leanings) or int(delimiter == ";")
@@ -83,7 +100,7 @@ def parse(
         if gaps.any() and database.sql(f"FROM cells WHERE c{i} NOT NULL LIMIT 1").fetchall():
             [unread] = fetch(f"CASE WHEN plain(c{i}) IS NULL OR {has_commas} THEN c{i} END")
             codes, cells = pd.factorize(np.ma.filled(unread, "")[gaps])
-            words = [np.nan if MISSING.fullmatch(c.strip()) else c.strip() for c in cells]
+            words = [np.nan if MISSING.fullmatch(c.strip()) else " ".join(c.split()) for c in cells]
             if any(isinstance(word, str) for word in words):
                 columns[i] = values.astype(object)
                 columns[i][gaps] = np.array(words, dtype=object)[codes]

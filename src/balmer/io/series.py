@@ -11,7 +11,7 @@ from balmer.dynamics import clock
 from balmer.dynamics.series import Series, Trajectory, UnorderedTimes, checked, describe_missing
 from balmer.formula.arrays import Floats
 from balmer.io.columns import find_column, listed, numeric_columns, why_unusable
-from balmer.io.dates import holds_dates, read_times
+from balmer.io.dates import holds_dates, read_times, with_whole_dates
 from balmer.io.tables import read_table
 
 _UNIT = r"(\s*[(\[/].*|[ _](n|m|u|µ)?s|[ _](sec|min|h|hr|d|yr|seconds|minutes|hours|days|years))?"
@@ -47,7 +47,7 @@ class Piece(NamedTuple):
 
 def read_series(files: Sequence[str], kind: str, roles: Roles) -> tuple[Series, list[str]]:
     """Each file, and each label of the trajectory column, is one trajectory."""
-    tables = [read_table(file) for file in files]
+    tables = [with_whole_dates(read_table(file)) for file in files]
     roles = find_roles(tables[0], kind, roles)
     pieces, notes = split(tables, files, roles)
     states, inputs, remarks = _states_and_inputs(tables[0], pieces, roles)

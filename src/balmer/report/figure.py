@@ -20,6 +20,14 @@ from balmer.report.evidence import effect, plain_columns, sample, typical_rows
 _MOST_POINTS = 5000
 
 
+class CellFigure(Figure):
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        """As a cell's value it is being shown, and a notebook would show an open figure again."""
+        if plt.get_backend().endswith("inline"):
+            plt.close(self)
+        return {}
+
+
 def draw(result: Result, index: int | None, data: tuple[Floats, Floats] | None) -> Figure:
     formula, target = result.formula(index), _text(result.target)
     figure, [front, *others] = _panels(1 if data is None else 3)
@@ -87,7 +95,9 @@ def draw_dynamics(system: System, trajectories: Sequence[Trajectory]) -> Figure:
 def _panels(count: int) -> tuple[Figure, list[Axes]]:
     across = min(count, 3) if count != 4 else 2
     down = math.ceil(count / across)
-    figure = plt.figure(figsize=(1 + 3.6 * across, 0.6 + 3 * down), layout="constrained")
+    figure = plt.figure(
+        figsize=(1 + 3.6 * across, 0.6 + 3 * down), layout="constrained", FigureClass=CellFigure
+    )
     panels = [figure.add_subplot(down, across, place + 1) for place in range(count)]
     return figure, panels
 

@@ -26,7 +26,11 @@ def as_html(result: Result, equation: Typeset | None = None) -> str:
         ]
         for index, each in enumerate(result.equations)
     ]
-    table = html_table(["", "index", "size", result.measure, "bits", "formula"], front)
+    headers, end = ["", "index", "size", result.measure, "bits", "formula"], result.chosen + 1
+    table = html_table(headers, front[:end])
+    if front[end:]:
+        longer = html_table(headers, front[end:])
+        table += f"<details><summary>Longer formulas</summary>{longer}</details>"
     # The classes keep MathJax from reading dollar signs in a column's name.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
