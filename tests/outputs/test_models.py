@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import balmer
+from balmer.evolution.plan import CAO
 from balmer.finish.result import Equation
 from balmer.formula.tree import free_constants
 from balmer.io.models import Model, read_model, write_model
@@ -69,6 +70,20 @@ def test_a_fit_survives_pipelines_pickles_and_files(tmp_path):
         np.testing.assert_array_equal(
             other.predict(X, return_std=True), model.predict(X, return_std=True)
         )
+
+
+def test_an_evolved_formula_comes_back_with_its_options(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(1, 3, (30, 2)), columns=ROWS.columns)
+    options = CAO | {"population_size": 50, "generations": 3, "random_state": 0}
+    model = balmer.GeneticRegressor(**options).fit(X, X.prod(axis=1) + rng.normal(size=30))
+    model.save(tmp_path / "m.json")
+    loaded = balmer.load(tmp_path / "m.json")
+    assert type(loaded) is balmer.GeneticRegressor
+    assert loaded.equations_.equals(model.equations_)
+    assert loaded.predict(ROWS).tolist() == model.predict(ROWS).tolist()
+    target = X.sum(axis=1)
+    assert loaded.fit(X, target).history_.equals(model.fit(X, target).history_)
 
 
 def test_a_failed_save_spoils_no_earlier_file(tmp_path, monkeypatch):

@@ -17,18 +17,18 @@ from tests.outputs.test_export import run, tool
 # Names that the generated function needs for itself, or that no language allows.
 NAMES = ("t", "state", "t_t", "state_t", "a b", "time")
 ODE = system_of("ode", NAMES, "2.5*'a b'*t - state_t/time + 1/2", "3", order=2)
-MAP = system_of("map", ("step", "step_lag1", "r"), "r*step - step_lag1**2", order=2)
+MAP = system_of("map", ("out", "out_lag1", "r"), "r*out - out_lag1**2", order=2)
 EXPECTED = [3, 4, 2.5 * 5 * 1 - 4 / 8 + 0.5, 3, 5 * 2 - 9, 2]
 
 CALLS = {
-    "python": "print(*rhs(8, [1, 2, 3, 4], [5]), *step([2, 3], [5]))",
-    "jax": "print(*rhs(8, [1, 2, 3, 4], [5]), *step([2, 3], [5]))",
+    "python": "print(*rhs(8, [1, 2, 3, 4], [5]), *next_state([2, 3], [5]))",
+    "jax": "print(*rhs(8, [1, 2, 3, 4], [5]), *next_state([2, 3], [5]))",
     "torch": "v = lambda *a: torch.tensor(a, dtype=float)\n"
-    "print(*rhs(8, v(1, 2, 3, 4), [5]).tolist(), *step(v(2, 3), [5]).tolist())",
-    "javascript": "console.log(...rhs(8, [1, 2, 3, 4], [5]), ...step([2, 3], [5]));",
-    "julia": "foreach(println, [rhs([1, 2, 3, 4], [5], 8); step([2, 3], [5])])",
-    "r": "cat(rhs(8, 1:4, 5)[[1]], step(2:3, 5)[[1]])",
-    "matlab": "printf('%g ', [rhs(8, 1:4, 5); step(2:3, 5)]);",
+    "print(*rhs(8, v(1, 2, 3, 4), [5]).tolist(), *next_state(v(2, 3), [5]).tolist())",
+    "javascript": "console.log(...rhs(8, [1, 2, 3, 4], [5]), ...next_state([2, 3], [5]));",
+    "julia": "foreach(println, [rhs([1, 2, 3, 4], [5], 8); next_state([2, 3], [5])])",
+    "r": "cat(rhs(8, 1:4, 5)[[1]], next_state(2:3, 5)[[1]])",
+    "matlab": "printf('%g ', [rhs(8, 1:4, 5); next_state(2:3, 5)]);",
 }
 INTERPRETERS = {"javascript": "node", "julia": "julia", "r": "Rscript", "matlab": "octave-cli"}
 
@@ -45,7 +45,7 @@ def test_a_script_gives_the_rates_and_the_next_state(language, tmp_path):
 
 def test_c_gives_the_rates_and_the_next_state(tmp_path):
     main = """int main(void) { double x[] = {1, 2, 3, 4}, u = 5, y[6];
-        rhs(8, x, y, &u); step(x + 1, y + 4, &u);
+        rhs(8, x, y, &u); next_state(x + 1, y + 4, &u);
         for (int i = 0; i < 6; i++) printf("%g ", y[i]); }"""
     parts = ["#include <stdio.h>", export_system(ODE, "c"), export_system(MAP, "c"), main]
     (tmp_path / "f.c").write_text("\n".join(parts))
@@ -62,7 +62,7 @@ def test_scipy_takes_the_function_as_it_is():
 
 def test_latex_aligns_the_equations_and_compiles(tmp_path):
     assert export_system(MAP, "latex").splitlines()[1] == (
-        r"\text{step}[n+1] &= r \, \text{step}[n] - \text{step}[n-1]^{2}"
+        r"\text{out}[n+1] &= r \, \text{out}[n] - \text{out}[n-1]^{2}"
     )
     squared = system_of("ode", ("x0", "x0_t", "t"), "x0_t**2", order=2)
     assert r"x_{0}'' &= x_{0}'^{2}" in export_system(squared, "latex")

@@ -60,7 +60,7 @@ class _Dynamics(Searcher):
         system = self._system(index)
         if not is_several(x) or (isinstance(x[0], list | tuple) and np.isscalar(x[0][0])):
             return _predict(system, x, u, t)
-        us, ts = per_trajectory(u, len(x), "u"), per_trajectory(t, len(x), "t")
+        us, ts = per_trajectory(u, x, "u"), per_trajectory(t, x, "t")
         return [_predict(system, *each) for each in zip(x, us, ts, strict=True)]
 
     def _simulate(self, system: System, x0: Any, t: Floats, u: Any) -> Floats:
@@ -79,6 +79,8 @@ class _Dynamics(Searcher):
         system = self._system(index)
         if x is None:
             return draw_fronts(system.results)
+        if u is None and system.inputs:
+            raise ValueError("This model was fitted with u, so give it.")
         series = read_series(x, t, u, self._kind)
         trajectories = [
             each._replace(
@@ -263,13 +265,13 @@ def _predict(system: System, x: Any, u: Any, t: Any) -> Floats:
     is_row = flat and count * (system.order if system.kind == "ode" else 1) > 1
     block = Block(block.values.reshape(1, -1), block.names) if is_row else block
     steps = np.arange(len(block.values), dtype=float)
-    times = [steps] if system.kind == "map" else [_times(system, t, len(steps))]
-    inputs = _forcing(system, u, times[0])
-    inputs = read_inputs(inputs, times[0]).values if callable(inputs) else inputs
+    times = steps if system.kind == "map" else _times(system, t, len(steps))
+    inputs = _forcing(system, u, times)
+    inputs = read_inputs(inputs, times).values if callable(inputs) else inputs
     if system.kind == "map" and block.values.shape[1] != system.width:
         X = with_lags(Trajectory(steps, block.take(system.states, "x"), inputs), system.order)
     else:
-        X = np.column_stack([block.take(names, "x"), inputs, *times])
+        X = np.column_stack([block.take(names, "x"), inputs, times])
     values = np.column_stack([evaluate(result.formula(), X) for result in system.results])
     undefined = np.isfinite(X).all(axis=1) & ~np.isfinite(values).all(axis=1)
     if undefined.any():

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.exceptions import ComplexWarning
 
 from balmer.dynamics import clock
 from balmer.dynamics.series import Series, Trajectory, UnorderedTimes, checked, describe_missing
@@ -21,7 +22,7 @@ class Block(NamedTuple):
 
     def take(self, wanted: Sequence[str], argument: str) -> Floats:
         """By name, unless the block or the model has none."""
-        by_place = not self.names or wanted[:1] in ([f"{argument[0]}0"], (f"{argument[0]}0",))
+        by_place = not self.names or f"{argument[0]}0" in wanted[:1]
         if absent := [name for name in wanted if name not in self.names]:
             if not by_place:
                 raise ValueError(f"{argument} lacks the column {absent[0]!r}.")
@@ -48,8 +49,9 @@ def as_block(data: Any, argument: str) -> Block:
     try:
         if isinstance(data, pd.DataFrame | pd.Series):
             data = data.to_numpy(dtype=float, na_value=np.nan)
-        values = np.ma.filled(np.ma.asarray(data).astype(float, casting="unsafe"), np.nan)
-    except (TypeError, ValueError) as error:
+        with warnings.catch_warnings(action="error", category=ComplexWarning):
+            values = np.ma.filled(np.ma.asarray(data).astype(float), np.nan)
+    except (TypeError, ValueError, ComplexWarning) as error:
         raise ValueError(f"{argument} must be a table of numbers: {error}.") from None
     if values.ndim > 2 or values.size == 0:
         raise ValueError(f"{argument} must be times by columns, but has the shape {values.shape}.")
@@ -66,33 +68,29 @@ def is_several(x: Any) -> bool:
     return not (rows and len(set(map(len, x))) == 1)
 
 
-def per_trajectory(value: Any, count: int, argument: str) -> list[Any]:
+def per_trajectory(value: Any, xs: Sequence[Any], argument: str) -> list[Any]:
     """One item for each trajectory, where one step, array or function may serve them all."""
+    count = len(xs)
     if isinstance(value, Mapping) and not all(map(np.isscalar, value.values())):
         value = pd.DataFrame(value)
-    if not hasattr(value, "__len__") or isinstance(value, str | Mapping) or _are_names(value):
+    single = not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0
+    if single or isinstance(value, str | Mapping) or _are_names(value):
         return [value] * count
-    if len(value) == count and (argument == "u" or is_several(value) or count < 3 or _steps(value)):
-        return [value[i : i + 1] if _has_names(value) else value[i] for i in range(count)]
-    if isinstance(value, list | tuple) and value and hasattr(value[0], "__len__"):
+    nested = isinstance(value, list | tuple) and hasattr(value[0], "__len__")
+    shared_times = argument == "t" and not nested and np.size(value) == len(xs[0])
+    if len(value) == count and not shared_times:
+        keep_names = argument == "u" and (hasattr(value, "columns") or hasattr(value, "name"))
+        return [value[i : i + 1] for i in range(count)] if keep_names else list(value)
+    if nested:
         raise ValueError(f"x has {count} trajectories, but {argument} has {len(value)}.")
     return [value] * count
-
-
-def _steps(t: Any) -> bool:
-    """Times rise, so these must be each trajectory's own times or step."""
-    return np.ndim(t[0]) > 0 or not pd.Index(t).is_monotonic_increasing or not pd.Index(t).is_unique
-
-
-def _has_names(value: Any) -> bool:
-    return hasattr(value, "columns") or hasattr(value, "name")
 
 
 def _are_names(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
 
 
-def read_inputs(u: Any, t: Floats, steps: bool = False) -> Block:
+def read_inputs(u: Any, t: Floats, steps: bool = False, most: int = _MOST_PARAMETERS) -> Block:
     """A row for each time, from an array, constants or a function. A map may omit the last."""
     if callable(u):
         return as_block([np.ravel(u(time)) for time in t], "u")
@@ -100,7 +98,7 @@ def read_inputs(u: Any, t: Floats, steps: bool = False) -> Block:
     rows = len(values)
     if rows == len(t) or (steps and rows == len(t) - 1):
         return Block(values[np.arange(len(t)).clip(max=rows - 1)], names)
-    if rows == 1 or (values.shape[1] == 1 and not names and rows <= _MOST_PARAMETERS):
+    if rows == 1 or (values.shape[1] == 1 and not names and rows <= most):
         return Block(np.tile(values.ravel(), (len(t), 1)), names)
     hint = " It seems transposed." * (values.shape[1] == len(t))
     raise ValueError(f"u has {rows} rows, for {len(t)} times.{hint}")
@@ -110,7 +108,7 @@ def read_series(x: Any, t: Any, u: Any, kind: str) -> Series:
     """The arguments of `fit`. A map has a `t` of 1."""
     several = is_several(x)
     xs = list(x) if several else [x]
-    ts, us = (per_trajectory(v, len(xs), n) if several else [v] for v, n in ((t, "t"), (u, "u")))
+    ts, us = (per_trajectory(v, xs, n) if several else [v] for v, n in ((t, "t"), (u, "u")))
     xs, ts, us = zip(*map(_take_columns, xs, ts, us), strict=True)  # type: ignore[assignment]
     blocks = [as_block(each, "x") for each in xs]
     given, count = sum(len(block.values) for block in blocks), blocks[0].values.shape[1]
@@ -126,7 +124,7 @@ def read_series(x: Any, t: Any, u: Any, kind: str) -> Series:
         numbers = clock.as_numbers(index, dated or "")
         forcing = np.zeros((len(numbers), 0))
         if u is not None:
-            read = read_inputs(own, numbers, steps=kind == "map")
+            read = read_inputs(own, numbers, kind == "map", _MOST_PARAMETERS * several)
             inputs = inputs or read.names or tuple(f"u{i}" for i in range(read.values.shape[1]))
             forcing = read.take(inputs, "u")
         where = f" of trajectory {place}" * several
@@ -157,7 +155,7 @@ def _take_columns(x: Any, t: Any, u: Any) -> tuple[Any, Any, Any]:
     for name in getattr(t, "name", None), "t", "time":
         if name in columns and np.array_equal(x[name], t):
             taken.append(name)
-    taken += getattr(u, "columns", [getattr(u, "name", None)]).__iter__()
+    taken.extend(getattr(u, "columns", [getattr(u, "name", None)]))
     kept = [name for name in columns if not (isinstance(name, str) and name in taken)]
     return x[kept] if 0 < len(kept) < len(columns) else x, t, u
 

@@ -68,7 +68,7 @@ _SOLVERS = {
         "    const {word} = {array}[{place}];\n",
     ),
 }
-_OWN_WORDS = ("t", "state", "inputs", "out", "rhs", "step", "list", "numeric")
+_OWN_WORDS = ("t", "state", "inputs", "out", "rhs", "next_state", "list", "numeric")
 
 
 def system_code(
@@ -76,7 +76,7 @@ def system_code(
 ) -> str:
     """`names` are the state's, one for each formula, then the inputs' and, if `timed`, time's.
 
-    The function is `rhs`, which gives the state's rate of change, or a map's `step`.
+    The function is `rhs`, which gives the state's rate of change, or a map's `next_state`.
     """
     style, solver = STYLES[language], _SOLVERS[language]
     arrays = {"state": range(len(formulas)), "inputs": range(len(formulas), len(names) - timed)}
@@ -103,7 +103,7 @@ def system_code(
     wanted = {"t": timed, "inputs": bool(arrays["inputs"]) or (timed and solver.always_inputs)}
     parameters = [each for each in solver.parameters if wanted.get(each.split()[-1].strip("*"), 1)]
     return style.preamble(formulas, remarks + renamings(names, words)) + solver.function.format(
-        name="rhs" if timed else "step",
+        name="rhs" if timed else "next_state",
         parameters=", ".join(parameters),
         unpacked="".join(unpacked),
         items="".join(items),
