@@ -63,16 +63,15 @@ def parse(
     def read(macros: list[str]) -> list[np.ndarray]:
         return fetch(*(f"coalesce({macro}(c{i}), 'nan'::DOUBLE)" for i, macro in enumerate(macros)))
 
-    # Where the first rows show decimal commas, the slow reading of them as thousands is spared.
-    settled = ", ".join(f"count(with_comma(c{i})) > count(with_point(c{i}))" for i in range(width))
-    head = f"FROM cells LIMIT {_SETTLING_ROWS} OFFSET {start}"
-    [shown] = database.execute(f"SELECT {settled} FROM ({head})").fetchall()
-    columns, notes = read(["without_comma" if each else "with_point" for each in shown]), []
     commas = " OR ".join(
         f"CASE WHEN contains(c{i}, ',') THEN with_comma(c{i}) IS NOT NULL END" for i in range(width)
     )
     query = f"FROM cells WHERE rowid >= {start} AND ({commas}) LIMIT 1"
-    if has_commas := bool(database.execute(query).fetchall()):
+    has_commas = bool(database.execute(query).fetchall())
+    # Where the first rows show decimal commas, the slow reading of them as thousands is spared.
+    settled = _show_decimal_commas(database, width, start) if has_commas else [False] * width
+    columns, notes = read(["without_comma" if each else "with_point" for each in settled]), []
+    if has_commas:
         readings = list(zip(columns, read(["with_comma"] * width), strict=True))
         # Positive where more cells can be read with a comma than with a point.
         leanings = [np.isnan(point).sum() - np.isnan(comma).sum() for point, comma in readings]
@@ -107,3 +106,9 @@ def parse(
     rows = pd.RangeIndex(start + 1, start + 1 + len(columns[0]), name="row")
     series = [pd.Series(values, rows, dtype=values.dtype, copy=False) for values in columns]
     return pd.concat(series, axis=1), notes
+
+
+def _show_decimal_commas(database: duckdb.DuckDBPyConnection, width: int, start: int) -> list[bool]:
+    tests = ", ".join(f"count(with_comma(c{i})) > count(with_point(c{i}))" for i in range(width))
+    head = f"FROM cells LIMIT {_SETTLING_ROWS} OFFSET {start}"
+    return list(database.execute(f"SELECT {tests} FROM ({head})").fetchall()[0])
