@@ -1,6 +1,7 @@
 """The course that the states took: a smooth curve through the samples, seen at quadrature nodes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,16 @@ class Course:
     input_doubts: Floats  # intervals by inputs: the same for their values at the nodes
     noise: Floats  # by state
     spreads: Floats  # by state
+
+    @cached_property
+    def known(self) -> Any:
+        """In the shape of `samples`: whether each was measured."""
+        hidden = self.samples.shape[1] - self.measured.shape[1]
+        return np.pad(~np.isnan(self.measured), ((0, 0), (0, hidden)))
+
+    @cached_property
+    def typical_step(self) -> float:
+        return float(np.median(self.steps))
 
     @property
     def noisy(self) -> Any:

@@ -1,14 +1,12 @@
 """From time series to differential equations: rounds of searching, each judged by simulation."""
 
-import contextlib
 import itertools
-import secrets
 import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from balmer.discovery import Settings
 from balmer.dynamics.course import trace
 from balmer.dynamics.landmarks import blurred, condense, tabulate
 from balmer.dynamics.outcome import conclude
@@ -26,6 +24,7 @@ from balmer.search.noise import NoiseModel
 from balmer.search.problem import DEFAULT_OPERATORS, Problem
 from balmer.search.rows import Rows
 from balmer.search.run import Search
+from balmer.settings import Settings
 
 # Evaluations for one search. They double from round to round.
 _FIRST_WORK, _MOST_WORK = 1500, 48_000
@@ -42,12 +41,15 @@ def discover_ode(
     progress: Callable[[Search], None] | None = None,
 ) -> System:
     """Search for each state's derivative of this order. Ctrl-C keeps the result so far."""
-    seed = secrets.randbelow(2**32) if settings.random_state is None else settings.random_state
-    with spend(settings, seed, progress) as budget, np.errstate(all="ignore"):
+    with (
+        spend(settings, settings.random_state, progress) as budget,
+        # The matrices are small, and their last digits must not depend on the number of cores.
+        threadpool_limits(1),
+        np.errstate(all="ignore"),
+    ):
         standings = Standings(trace(usable(series, order), order))
         rounds = _Rounds(series, standings, settings, budget)
-        with contextlib.suppress(KeyboardInterrupt):
-            rounds.run()
+        rounds.run()
         results = (
             conclude(series, standings, state, settings.model_selection, budget)
             for state in rounds.states

@@ -1,5 +1,6 @@
 """From the formula chosen for one equation to its result: digits, error bars and verdict."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -74,6 +75,10 @@ def _rounded(view: View, formula: Formula, covariance: Floats) -> Formula:
     def cost(formula: Formula) -> float:
         return view.misfit(view.residuals(formula))
 
+    if not columns(formula):
+        zero = with_constants(formula, itertools.repeat(0.0))
+        if cost(zero) <= cost(formula) + _ROUNDING_NATS:
+            return zero
     precise = view.error(view.residuals(formula)) < PRECISE
     for caution in (1e3, 30.0, 1.0, 0.03) if precise else (1.0, 0.03):
         values = _round_in_turn(free_constants(formula), covariance, caution)

@@ -56,10 +56,13 @@ def _stride(trajectory: Trajectory, wanted: float) -> int:
         return np.sqrt(np.nansum(differences**2, axis=0) / max(len(differences), 1))
 
     allowed = np.maximum(1.2 * roughness(1), 1e-4 * np.nanstd(values, axis=0))
-    stride = min(math.ceil(wanted), len(values) // 32)
-    while stride > 1 and (roughness(stride) > allowed).any():
-        stride = stride * 2 // 3
-    return max(stride, 1)
+    stride, longest = 1, min(math.ceil(wanted), len(values) // 32)
+    # It grows by small steps, as a jump might land on a period and see a smooth alias.
+    while (longer := min(stride * 3 // 2 + 1, longest)) > stride:
+        if (roughness(longer) > allowed).any():
+            break
+        stride = longer
+    return stride
 
 
 def _thin(trajectory: Trajectory, stride: int) -> Trajectory:

@@ -157,7 +157,7 @@ class Standings:
             if _length(orbit, system) < _length(self.orbit, self.chosen) - _NEWS:
                 self._tried.clear()
             self.orbit = orbit
-            pairs = zip(system, orbit.formulas, strict=True)
+            pairs = zip(system, orbit.guess.formulas, strict=True)
             self.chosen = [each._replace(formula=formula) for each, formula in pairs]
 
 

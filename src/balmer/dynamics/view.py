@@ -28,14 +28,15 @@ def misfit(error: float, count: int, noisy: bool) -> float:
     return gained * (count if noisy and gained > 0 else min(count, _FEW))
 
 
-def least_squares(slopes: Floats, residuals: Floats, damping: float = 0.0) -> tuple[Floats, Floats]:
+def least_squares(slopes: Floats, residuals: Floats) -> tuple[Floats, Floats]:
     """The step that best explains residuals of size 1, and a square root of its covariance."""
     lengths = np.linalg.norm(slopes, axis=0)
     lengths[lengths == 0] = 1
     left, singular, right = np.linalg.svd(slopes / lengths, full_matrices=False)
     singular = np.maximum(singular, 1e-14)
     root = right.T / singular / lengths[:, None]
-    return root @ (left.T @ residuals / (1 + damping / singular**2)), root
+    # What the data leave open stays as it is.
+    return root @ (left.T @ residuals * (singular > 1e-10)), root
 
 
 class Polished(NamedTuple):

@@ -9,6 +9,8 @@ import numpy as np
 from scipy.integrate import solve_ivp
 
 from balmer.discovery import Settings, Table, discover
+from balmer.dynamics.odes import discover_ode
+from balmer.dynamics.series import Series, Trajectory
 from balmer.evolution.generations import Evolution
 from balmer.evolution.plan import GONG, Plan
 from balmer.formula.arrays import Floats, evaluate, input_slopes
@@ -117,10 +119,9 @@ def _lorenz(_: float, state: Floats) -> Floats:
     return np.array([SIGMA * (y - x), x * (RHO - z) - y, x * y - BETA * z])
 
 
-def _lorenz_states() -> Floats:
-    """x, y and z at t = 0, 1, …, 49."""
-    options = {"method": "DOP853", "t_eval": range(50), "rtol": 1e-10, "atol": 1e-10}
-    return solve_ivp(_lorenz, (0, 49), [10, 10, 10], **options).y
+def _lorenz_states(times: Any = range(50)) -> Floats:
+    options = {"method": "DOP853", "t_eval": times, "rtol": 1e-10, "atol": 1e-10}
+    return solve_ivp(_lorenz, (0, times[-1]), [10, 10, 10], **options).y
 
 
 @experiment("E13", "The Lorenz system from 50 states and their derivatives")
@@ -159,6 +160,8 @@ THIRD_ORDER = {
     "u*v/x": 1.0,
 }
 SEARCHES, EVALUATIONS = 3, 500_000
+# The noise on raw samples of x, and the error that each coefficient may then have.
+RAW_TOLERANCES, RAW_EVALUATIONS = {0.0: 1e-3, 0.01: 0.015}, 30_000
 
 
 @experiment("E14", "One third-order equation for Lorenz's x, by the default search")
@@ -192,3 +195,19 @@ def third_order(figure: Figure) -> Iterator[Result]:
             losses = np.array([row["loss"] for row in front]) / np.mean(y**2)
             axes.semilogy([row["complexity"] for row in front], np.sqrt(losses) + 1e-16, ".-")
         axes.set(title=f"{name} from x, u = x' and v = x''", xlabel="nodes", ylabel="relative RMSE")
+    yield from third_order_from_samples()
+
+
+def third_order_from_samples() -> Iterator[Result]:
+    t = np.linspace(0, 50, 5001)
+    x = _lorenz_states(t)[:1].T
+    for noise, tolerance in RAW_TOLERANCES.items():
+        measured = x + np.random.default_rng(0).uniform(-noise, noise, x.shape)
+        series = Series((Trajectory(t, measured, np.zeros((len(t), 0))),), ("x",))
+        settings = Settings(max_evals=RAW_EVALUATIONS, random_state=0)
+        result = discover_ode(series, 3, settings).results[0]
+        error = coefficient_errors(result.formula(), THIRD_ORDER, (*DERIVATIVE_NAMES, "t")).max()
+        case = f"x''' from samples of x alone, step 0.01, noise ±{noise:g}"
+        quantity = f"{case}: worst error among the 7 coefficients"
+        yield compare(quantity, error, 0, paper="not found", atol=tolerance)
+        yield Result(case, result.text())
