@@ -5,11 +5,11 @@ import time
 
 import numpy as np
 
-from balmer.discovery import Settings
 from balmer.dynamics.maps import discover_map
 from balmer.dynamics.series import Series, Trajectory
 from balmer.papers.chaotic_laws import MAP_CASES, MAP_LAW
 from balmer.papers.terms import coefficient_errors
+from balmer.settings import Settings
 
 
 def measured(orbit, noise, rng):

@@ -85,10 +85,34 @@ def as_text(result: Result) -> str:
 
 
 @contextmanager
+def _screen(console: Console) -> Iterator[Callable[[Table], None]]:
+    """A place that shows only the last table, and is empty afterwards."""
+    if console.is_jupyter:
+        # Rich's own live display would need ipywidgets.
+        from IPython.display import display
+
+        handle = display({"text/plain": ""}, raw=True, display_id=True)
+        try:
+            yield handle.update
+        finally:
+            handle.update({"text/plain": ""}, raw=True)
+        return
+    live = Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
+
+    def update(table: Table) -> None:
+        live.start()
+        live.update(table, refresh=True)
+
+    try:
+        yield update
+    finally:
+        live.stop()
+
+
+@contextmanager
 def live_front() -> Iterator[Callable[["Search"], None]]:
     """A progress callback that keeps the front in view on standard error."""
     console = Console(file=sys.stderr)
-    live = Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
     shown = -math.inf
 
     def show(search: "Search") -> None:
@@ -104,10 +128,7 @@ def live_front() -> Iterator[Callable[["Search"], None]]:
             formula = search.formula(entry)
             text = Text(to_text(formula, search.problem.names))
             table.add_row(str(size(formula)), f"{math.sqrt(entry.loss):.3g}", text)
-        live.start()
-        live.update(table, refresh=True)
+        update(table)
 
-    try:
+    with _screen(console) as update:
         yield show if console.is_terminal or console.is_jupyter else lambda search: None
-    finally:
-        live.stop()

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from balmer.discovery import Settings
 from balmer.dynamics.maps import discover_map, step_table
 from balmer.dynamics.series import Series, Trajectory
 from balmer.papers.chaotic_laws import MAP_CASES, MAP_LAW
 from balmer.papers.terms import coefficient_errors
+from balmer.settings import Settings
 from benchmarks.maps import logistic
 
 

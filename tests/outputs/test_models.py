@@ -2,6 +2,7 @@ import copy
 import json
 import os
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -23,6 +25,7 @@ from tests.outputs.samples import awkward_result, result_of
 from tests.strategies import NAMES, formulas
 
 VERSION_1 = Path(__file__).with_name("model-v1.json")
+VERSION_2 = Path(__file__).with_name("model-v2.json")
 ROWS = pd.DataFrame({"wind speed": [1.0, 4.0], "lambda": [2.0, 3.0]})
 
 
@@ -33,6 +36,14 @@ def test_a_file_of_version_1_keeps_its_meaning():
     assert deviations == pytest.approx(np.hypot(0.1, [0.01, 0.16]))
     assert model.equations_["complexity"].tolist() == [1, 7]
     assert (model.verdict_, model.n_evals_, model.max_evals) == ("within noise", 1000, 1000)
+
+
+def test_a_file_of_version_2_keeps_its_meaning():
+    model, rows = balmer.load(VERSION_2), pd.DataFrame({"t [s]": [0.0, 2.5049882]})
+    values, deviations = model.predict(rows, groups=["cold", "warm"], return_std=True)
+    assert values == pytest.approx([2.0000318 + 0.25, 4.9859079 / np.e + 0.25])
+    assert deviations[0] == pytest.approx(np.hypot(0.00734, 0.0036), rel=1e-3)
+    assert model.constants_.unit.to_dict() == {"tau": "s", "a[cold]": "m", "a[warm]": "m"}
 
 
 @given(formula=formulas())
@@ -86,6 +97,13 @@ def test_an_evolved_formula_comes_back_with_its_options(tmp_path):
     assert loaded.fit(X, target).history_.equals(model.fit(X, target).history_)
 
 
+def test_an_executor_is_shared_by_clones_and_left_out_of_pickles():
+    with ThreadPoolExecutor(1) as pool:
+        model = clone(balmer.SymbolicRegressor(executor=pool))
+        assert model.executor is pool
+        assert pickle.loads(pickle.dumps(model)).executor is None
+
+
 def test_a_failed_save_spoils_no_earlier_file(tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
@@ -116,7 +134,8 @@ def test_a_bad_file_is_refused(old, new, message, tmp_path):
         balmer.load(tmp_path / "m")
 
 
-def test_every_field_is_checked(tmp_path):
+@pytest.mark.parametrize("whole", [VERSION_1, VERSION_2], ids=["1", "2"])
+def test_every_field_is_checked(whole, tmp_path):
     def spoilt(node):
         for key in node if isinstance(node, dict) else range(len(node)):
             values = [0.5 if isinstance(node[key], str) else "wrong"]
@@ -127,7 +146,7 @@ def test_every_field_is_checked(tmp_path):
                 changed[key] = value
                 yield changed
 
-    for record in spoilt(json.loads(VERSION_1.read_text())):
+    for record in spoilt(json.loads(whole.read_text())):
         (tmp_path / "m").write_text(json.dumps(record))
         with pytest.raises(ValueError, match=r"damaged|not a model"):
             read_model(tmp_path / "m")

@@ -41,12 +41,12 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from balmer.io.writing import check_outputs, write_atomically
+    from balmer.io.writing import check_outputs
 
     check_outputs([options.save, options.report, options.checkpoint], [options.file])
 
     from balmer.discovery import discover
-    from balmer.io.models import Model, write_model
+    from balmer.io.models import Model
     from balmer.settings import Settings
 
     given = searching.estimator_options(options)
@@ -54,18 +54,15 @@ def run(options: argparse.Namespace) -> None:
     table, notes = _read(options)
     with searching.progress() as progress:
         results = discover(table, settings, progress, lambda: note("\n".join(notes)))
-    searching.show_results(results, options.json, as_lists=len(results) > 1)
-    command, evaluations = ["fit", options.file], results[0].evaluations
-    if options.save:
-        write_model(options.save, Model(results, "SymbolicRegressor", given))
-        note(f"Saved the model as {options.save}")
-    if options.report:
+
+    def page(again: str) -> str:
         from balmer.report.page import report_page
 
-        again = searching.replay(command, options, max_evals=evaluations or None)
-        write_atomically(options.report, report_page(results, table, notes, again))
-        note(f"Wrote the report to {options.report}")
-    note(searching.next_step(command, options, evaluations))
+        return report_page(results, table, notes, again)
+
+    searching.deliver(
+        Model(results, "SymbolicRegressor", given), ["fit", options.file], options, page
+    )
 
 
 def _read(options: argparse.Namespace) -> tuple["Table", list[str]]:

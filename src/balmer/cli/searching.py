@@ -5,13 +5,14 @@ import json
 import shlex
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 if TYPE_CHECKING:
     from balmer.finish.result import Result
+    from balmer.io.models import Model
 
 # Options that do not change the result, or that a repeat replaces.
 _NOT_REPEATED = ("time_limit", "max_evals", "jobs", "checkpoint", "scheduler", "save", "report")
@@ -113,7 +114,26 @@ def progress() -> Iterator[Any]:
     note(f"Done in {time.perf_counter() - started:.1f} s.")
 
 
-def replay(command: Sequence[str], options: argparse.Namespace, **changes: Any) -> str:
+def deliver(
+    model: "Model", command: Sequence[str], options: argparse.Namespace, page: Callable[[str], str]
+) -> None:
+    """Print, save and report. `page` is given the command that repeats the run."""
+    from balmer.io.models import write_model
+    from balmer.io.writing import write_atomically
+
+    results, evaluations = model.results, model.results[0].evaluations
+    _show(results, options.json, as_lists=model.kind != "table" or len(results) > 1)
+    if options.save:
+        write_model(options.save, model)
+        note(f"Saved the model as {options.save}")
+    if options.report:
+        again = _replay(command, options, max_evals=evaluations or None)
+        write_atomically(options.report, page(again))
+        note(f"Wrote the report to {options.report}")
+    note(_next_step(command, options, evaluations))
+
+
+def _replay(command: Sequence[str], options: argparse.Namespace, **changes: Any) -> str:
     """The command that repeats the search on any number of cores, given `max_evals`."""
     skipped = (*_NOT_REPEATED, "json", "run", "file", "files")
     values = {name: value for name, value in vars(options).items() if name not in skipped}
@@ -129,8 +149,7 @@ def replay(command: Sequence[str], options: argparse.Namespace, **changes: Any) 
     return shlex.join(words)
 
 
-def next_step(command: Sequence[str], options: argparse.Namespace, evaluations: int) -> str:
-    """`command` is the subcommand and its files."""
+def _next_step(command: Sequence[str], options: argparse.Namespace, evaluations: int) -> str:
     repeat = f"To repeat this run, add --seed {options.seed} --max-evals {evaluations}\n"
     repeat *= evaluations > 0
     if options.save:
@@ -142,11 +161,11 @@ def next_step(command: Sequence[str], options: argparse.Namespace, evaluations: 
         stem += "-new"
     report = None if options.report else f"{stem}.html"
     outputs = {"save": f"{stem}.json", "report": report}
-    again = replay(command, options, max_evals=evaluations or None, **outputs)
+    again = _replay(command, options, max_evals=evaluations or None, **outputs)
     return f"{repeat}Next, to keep the model{' and see plots' if report else ''}: {again}"
 
 
-def show_results(results: Sequence["Result"], as_json: bool, as_lists: bool) -> None:
+def _show(results: Sequence["Result"], as_json: bool, as_lists: bool) -> None:
     """With `as_lists`, JSON has one item for each result under every key that is a formula's."""
     from rich.console import Console
 

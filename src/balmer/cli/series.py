@@ -60,15 +60,15 @@ def add_time_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(kind: str, options: argparse.Namespace) -> None:
-    from balmer.io.writing import check_outputs, write_atomically
+    from balmer.io.writing import check_outputs
 
     check_outputs([options.save, options.report, options.checkpoint], options.files)
 
-    from balmer.discovery import Settings
     from balmer.dynamics.maps import discover_map
     from balmer.dynamics.odes import discover_ode
-    from balmer.io.models import Model, write_model
+    from balmer.io.models import Model
     from balmer.io.series import Roles, read_series
+    from balmer.settings import Settings
 
     option, estimator = ("order", "SymbolicODE") if kind == "ode" else ("lags", "SymbolicMap")
     order = 1 if vars(options)[option] is None else vars(options)[option]
@@ -80,16 +80,11 @@ def run(kind: str, options: argparse.Namespace) -> None:
     with searching.progress() as progress:
         discover = discover_ode if kind == "ode" else discover_map
         system = discover(series, order, settings, progress)
-    searching.show_results(system.results, options.json, as_lists=True)
-    command, evaluations = [kind, *options.files], system.results[0].evaluations
-    if options.save:
-        model = Model(system.results, estimator, given | {option: order}, kind=kind, order=order)
-        write_model(options.save, model)
-        note(f"Saved the model as {options.save}")
-    if options.report:
+
+    def page(again: str) -> str:
         from balmer.report.page import system_page
 
-        again = searching.replay(command, options, max_evals=evaluations or None)
-        write_atomically(options.report, system_page(system, series, notes, again))
-        note(f"Wrote the report to {options.report}")
-    note(searching.next_step(command, options, evaluations))
+        return system_page(system, series, notes, again)
+
+    model = Model(system.results, estimator, given | {option: order}, kind=kind, order=order)
+    searching.deliver(model, [kind, *options.files], options, page)

@@ -9,10 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from balmer.discovery import Settings, Table, discover
+from balmer.discovery import Table, discover
 from balmer.finish.result import Equation, Result
 from balmer.formula.arrays import Floats, evaluate, input_slopes
 from balmer.formula.tree import Formula
+from balmer.settings import Settings
 
 _ROWS, _WORK = 256, 3000
 # In nats. The brief search chose its formulas and constants as if there were no carry-over.

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from balmer.discovery import Settings, Table, discover
+from balmer.discovery import Table, discover
 from balmer.dynamics.carryover import row_weights
 from balmer.dynamics.series import Series, shifted, with_lags
 from balmer.dynamics.system import System
 from balmer.search.epoch import run_epoch
+from balmer.settings import Settings
 
 _FEWEST_STEPS = 3
 # Work is counted in candidates for each state.

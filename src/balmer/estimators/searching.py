@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from balmer.display import live_front
@@ -50,6 +51,15 @@ class Searcher(FormulaModel):
         self.checkpoint = checkpoint
         self.executor = executor
         self.verbose = verbose
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An executor's threads and connections cannot be copied."""
+        address = self.executor if isinstance(self.executor, str) else None
+        return super().__getstate__() | {"executor": address}
+
+    def __sklearn_clone__(self) -> Self:
+        options = clone(self.get_params(deep=False) | {"executor": None}, safe=False)
+        return type(self)(**options | {"executor": self.executor})
 
     def _settings(self) -> Settings:
         options = {field.name: getattr(self, field.name, None) for field in fields(Settings)}

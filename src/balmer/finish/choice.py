@@ -113,9 +113,7 @@ def finish(shortlist: Shortlist, selection: str, sigma: Floats | None) -> Result
             f"No formula that was found for {problem.target!r} is defined on every row and meets "
             "the constraints. Loosen them, or search for longer."
         )
-    if columns(min(scored, key=lambda entry: entry.length).formula) and not shortlist.is_exact:
-        # Of all the curves that were tried, one is likely to bend with the noise of a few rows.
-        scored = [replace(e, length=e.length - _TIE * is_plane(e.formula)) for e in scored]
+    scored = _break_ties(scored, shortlist.is_exact)
     front = pareto(scored, min(scored, key=lambda entry: entry.length))
     rough = front[SELECTIONS[selection](equations(front))]
     final, errors = jury.polish(rough)
@@ -152,6 +150,23 @@ def finish(shortlist: Shortlist, selection: str, sigma: Floats | None) -> Result
         groups=None if by_group is None else Groups(shortlist.labels, by_group),
     )
     return _flag_open(result, errors.open)
+
+
+def _break_ties(scored: list[Scored], is_exact: bool) -> list[Scored]:
+    """A plane wins a near tie, and so does a shorter spelling of what fits as well."""
+    best = min(scored, key=lambda entry: entry.length)
+    if not columns(best.formula):
+        return scored
+
+    def length(entry: Scored) -> float:
+        # Of all the curves that were tried, one is likely to bend with the noise of a few rows.
+        if is_plane(entry.formula) and not is_exact:
+            return entry.length - _TIE
+        as_good = entry.length - entry.price < best.length - best.price + 0.1
+        near = entry.size < best.size and as_good and entry.length < best.length + _TIE
+        return best.length - 0.01 * (best.size - entry.size) if near else entry.length
+
+    return [replace(entry, length=length(entry)) for entry in scored]
 
 
 def _flag_open(result: Result, places: tuple[int, ...]) -> Result:
