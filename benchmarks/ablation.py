@@ -14,7 +14,7 @@ import numpy as np
 
 from balmer.formula.operators import operators_named
 from balmer.formula.symbolic import to_sympy
-from balmer.search import islands
+from balmer.search import islands, run
 from balmer.search.epoch import run_epoch
 from balmer.search.habits import HABITS, MOVES, Habits
 from balmer.search.noise import MODELS
@@ -49,6 +49,7 @@ VARIANTS = {
     "no replacement": with_habits(replacement=0),
     "no size caps": with_habits(least_cap=1000),
     "no restarts": mock.patch.object(islands, "SHORTEST_LIFE", math.inf),
+    "no hard rows": mock.patch.object(run, "hard_rows", lambda *_: np.zeros(0, dtype=int)),
     "no memory of shapes": with_habits(boredom=0),
     "no constant mutation": without_moves("mutate a constant"),
     "no learned probabilities": with_habits(learning=False),

@@ -1,6 +1,7 @@
 """The islands on Dask. The rows are sent once, and an epoch's task only names them."""
 
 import pickle
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -23,10 +24,14 @@ class _Cluster(Workers):
     def bundle_size(self, islands: int) -> int:
         """A task costs Dask several milliseconds, so use as few as leave each thread two."""
         if time.monotonic() > self._next_census:
-            with suppress(OSError, RuntimeError):
-                self._threads = max(sum(self._client.nthreads().values()), 1)
+            threading.Thread(target=self._count_threads, daemon=True).start()
             self._next_census = time.monotonic() + _CENSUS_SECONDS
         return min(max(islands // (2 * self._threads), 1), _LARGEST_BUNDLE)
+
+    def _count_threads(self) -> None:
+        """Workers come and go. A scheduler that does not answer must not hold up the search."""
+        with suppress(Exception):
+            self._threads = max(sum(self._client.nthreads().values()), 1)
 
     def handle(self, referee: Referee) -> Any:
         if self._sent is None or referee.problem is not self._sent.problem:

@@ -60,7 +60,7 @@ class Workers:
         if self.executor is not None:
             try:
                 future = self.executor.submit(_run_all, self.handle(referee), *epochs.values())
-            except RuntimeError as error:
+            except Exception as error:  # Dask has no class for a lost scheduler.
                 warnings.warn(
                     f"The executor failed ({error}): the search goes on here.", stacklevel=1
                 )
