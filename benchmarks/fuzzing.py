@@ -73,7 +73,8 @@ def try_formula(random):
     if formula is not None:
         X = np.full((1, len(NAMES)), 0.7)
         again = parse(to_text(formula, NAMES), NAMES)
-        np.testing.assert_allclose(evaluate(again, X), evaluate(formula, X), err_msg=ascii(text))
+        # cube(a) reads back as a**3, which rounds otherwise, and a cosine can magnify that.
+        np.testing.assert_allclose(evaluate(again, X), evaluate(formula, X), 1e-5, err_msg=text)
     return formula is not None
 
 
