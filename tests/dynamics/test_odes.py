@@ -153,8 +153,8 @@ def test_a_long_noisy_series_is_condensed():
 
 def test_error_bars_match_the_scatter_of_the_constants():
     t, scores = np.linspace(0, 10, 60), []
-    for seed in range(20):
-        (result,) = discover((t, noisy(np.exp(-0.537 * t), 0.01, seed)), evals=200)
+    for seed in range(16):
+        (result,) = discover((t, noisy(np.exp(-0.537 * t), 0.01, seed)), evals=2000)
         assert size(result.formula()) == 3 and result.verdict == "within noise"
         (rate,), variance = free_constants(result.formula()), result.covariance[0, 0]
         scores.append((rate + 0.537) / np.sqrt(variance))

@@ -68,7 +68,7 @@ def _places(points: Floats) -> Floats:
 
 def _kernel(first: Floats, second: Floats) -> Floats:
     squares = cdist(first, second, "sqeuclidean")
-    return np.sum([share / (1 + squares / width**2) for width, share in _SCALES], axis=0)
+    return np.asarray(sum(share * width**2 / (width**2 + squares) for width, share in _SCALES))
 
 
 def _landmarks(places: Floats) -> tuple[list[int], Floats]:

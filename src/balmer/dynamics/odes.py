@@ -1,6 +1,6 @@
 """From time series to differential equations: rounds of searching, each judged by simulation."""
 
-import itertools
+import contextlib
 import time
 from collections.abc import Callable, Sequence
 
@@ -57,6 +57,14 @@ def discover_ode(
         return System("ode", order, tuple(results))
 
 
+class _Spent(Exception):
+    """A search got no evaluations.
+
+    That is the only way in which the clock ends the rounds, so `max_evals` ends them at the same
+    place.
+    """
+
+
 class _Rounds:
     def __init__(
         self, series: Series, standings: Standings, settings: Settings, budget: Budget
@@ -70,8 +78,11 @@ class _Rounds:
         self.operators = operators_named(
             DEFAULT_OPERATORS if settings.operators is None else settings.operators
         )
+        self.count = 0  # of the rounds so far
         self.waited = [0 for _ in self.states]  # evaluations since the equation last changed
-        self.searching = 0.0  # seconds
+        # The system's shapes when each equation was last fitted to its simulation.
+        self.seen: list[list[Formula]] = [[] for _ in self.states]
+        self.overhead_since = time.perf_counter()  # moved on by the time that searches take
 
     def search(
         self, state: int, rows: Rows, starts: Sequence[Formula], evaluations: int
@@ -82,53 +93,72 @@ class _Rounds:
         noise, most = (NoiseModel("additive"),), self.settings.max_size
         problem = Problem(self.names[:width], target, rows, noise, self.operators, most)
         starts = [formula for formula in starts if max(columns(formula), default=0) < width]
-        search = self.budget.search(problem, evaluations, starts)
-        self.waited[state] += search.evaluations
-        self.searching += (time.perf_counter() - began) * (search.evaluations > 0)
+        is_cut = evaluations and self.budget.evaluations and self.budget.is_spent
+        search = self.budget.search(problem, 0 if is_cut else evaluations, starts)
+        if search.evaluations:
+            self.waited[state] += search.evaluations
+            self.overhead_since += time.perf_counter() - began
+        elif evaluations and self.count:
+            raise _Spent
         return [
             charged(each, _TIME_PRICE * (self.time_column in columns(each.formula)))
             for each in finalists(search)
         ]
 
     def run(self) -> None:
-        for count in itertools.count():
-            for state in self.states:
-                if count and self.budget.is_spent:
-                    return self.tidy()
-                self.take_turn(state, count)
-            self.standings.reconsider()
-            tired = self.budget.open_ended and count >= _MOST_ROUNDS
-            if tired or all(map(self.is_settled, self.states)):
-                return self.tidy()
+        with contextlib.suppress(_Spent):
+            while self.count < 2 or not self.is_done():
+                for state in self.states:
+                    self.take_turn(state)
+                if self.standings.orbit:
+                    self.standings.reconsider()
+                self.count += 1
+        # An equation may have taken on terms only to make up for the faults of another.
+        for state in self.states:
+            self.search_simulation(state, self.time_column + self.uses_time(state), 0)
+
+    def is_done(self) -> bool:
+        tired = self.budget.open_ended and self.count >= _MOST_ROUNDS
+        return tired or all(map(self.is_settled, self.states))
 
     def is_settled(self, state: int) -> bool:
         """The longer a formula that fits, the likelier a shorter one exists."""
         verdict, waited = self.standings.verdict(state), self.waited[state]
         if verdict == "approximate":
             return self.budget.open_ended and waited >= _LONGEST_PATIENCE
-        patience = 2000 + 30 * size(self.standings.chosen[state].formula) ** 3
+        patience = 2000 + 30 * size(self.formula(state)) ** 3
         return waited >= min(patience / (10 if verdict == "exact" else 1), _LONGEST_PATIENCE)
 
-    def take_turn(self, state: int, count: int) -> None:
-        standings, began = self.standings, time.perf_counter() - self.searching
-        before, fits = standings.chosen[state].formula, standings.verdict(state) != "approximate"
-        work = min(_FIRST_WORK << count, _MOST_WORK) * (count == 0 or not self.is_settled(state))
+    def formula(self, state: int) -> Formula:
+        return self.standings.chosen[state].formula
+
+    def uses_time(self, state: int) -> bool:
+        return self.time_column in columns(self.formula(state))
+
+    def take_turn(self, state: int) -> None:
+        standings, count, before = self.standings, self.count, shape(self.formula(state))
+        fits = standings.verdict(state) != "approximate"
+        work = 0 if self.is_settled(state) else min(_FIRST_WORK << count, _MOST_WORK)
         lost = not fits and count >= _FIRST_TIMED_ROUND and standings.error(state) > PRECISE
-        timed = (lost or self.time_column in columns(before)) and count % 3 != 1
-        width = self.time_column + timed
-        if not (standings.orbit and fits):
+        # Time can imitate any state of one trajectory, so some rounds go without it.
+        width = self.time_column + ((lost or self.uses_time(state)) and count % 3 != 1)
+        if work and not (standings.orbit and fits):
             for form in standings.forms[state]:
                 self.search_course(state, form, width, work)
-        if standings.orbit:
-            self.search_simulation(state, width, work)
-        if shape(standings.chosen[state].formula) != shape(before):
+        if count and not standings.orbit:
+            standings.reconsider()
+        self.search_simulation(state, width, work)
+        if not standings.orbit:
+            self.prune(state, width)
+        if shape(self.formula(state)) != before:
             self.waited[state] = 0
-        # What is left of this turn, then a turn without searching and a conclusion for each state.
-        overhead = time.perf_counter() - self.searching - began
-        self.budget.reserve = max(0.8 * self.budget.reserve, overhead * (1 + len(self.states)))
+        # For what is left of a turn, then a turn without searching for each state.
+        now = time.perf_counter()
+        needed = (now - self.overhead_since) * (1 + len(self.states))
+        self.budget.reserve, self.overhead_since = max(0.7 * self.budget.reserve, needed), now
 
     def starts(self, state: int) -> list[Formula]:
-        chosen = [each.formula for each in self.standings.chosen]
+        chosen = list(map(self.formula, self.states))
         front = [each.formula for each in self.standings.fronts[state]]
         return [chosen[state], *front, *borrowed(chosen, state, self.order)]
 
@@ -143,18 +173,20 @@ class _Rounds:
         self.standings.enter_weak(state, form, front)
 
     def search_simulation(self, state: int, width: int, work: int) -> None:
-        standings = self.standings
-        view = standings.view(state)
-        rows = condense(view, standings.chosen[state].formula, width)
-        starts = self.starts(state) + (polynomials(view, width) if work else [])
-        standings.enter(state, self.search(state, rows, starts, work))
-        if standings.error(state) < PRECISE:
-            formula = standings.chosen[state].formula
-            standings.challenge(state, self.search(state, blurred(rows, formula), [formula], 0))
+        if self.standings.orbit and (work or self.seen[state] != self.shapes()):
+            view = self.standings.view(state)
+            rows = condense(view, self.formula(state), width)
+            starts = self.starts(state) + (polynomials(view, width) if work else [])
+            self.standings.enter(state, self.search(state, rows, starts, work))
+            self.prune(state, width)
+            self.seen[state] = self.shapes()
 
-    def tidy(self) -> None:
-        """Drop what an equation took on only to make up for the faults of another."""
-        if self.standings.orbit:
-            for state in self.states:
-                timed = self.time_column in columns(self.standings.chosen[state].formula)
-                self.search_simulation(state, self.time_column + timed, 0)
+    def shapes(self) -> list[Formula]:
+        return [shape(self.formula(state)) for state in self.states]
+
+    def prune(self, state: int, width: int) -> None:
+        """On precise data a search keeps every term that follows the integrator's errors."""
+        if self.standings.error(state) < PRECISE:
+            formula = self.formula(state)
+            rows = blurred(condense(self.standings.view(state), formula, width), formula)
+            self.standings.challenge(state, self.search(state, rows, [formula], 0))

@@ -48,6 +48,15 @@ class Form:
     best: Finalist = _NOTHING
     front: list[Finalist] = field(default_factory=list)
 
+    def consider(self, finalists: list[Finalist]) -> None:
+        # As in a table, the data show a pole only if allowing it halves the squared error.
+        doubt = 1.0 if self.multiplier is None else math.sqrt(2)
+        for each in _contenders(finalists, is_noise=False):
+            formula, residuals, _ = self.view.polish(each.formula)
+            length = self.view.misfit(residuals * doubt) + each.price
+            if length < self.best.length:
+                self.best = Finalist(formula, length, each.price)
+
     def explicit(self, formula: Formula) -> Formula:
         if self.multiplier is None:
             return formula
@@ -91,33 +100,35 @@ class Standings:
         )
 
     def enter_weak(self, state: int, form: Form, front: list[Finalist]) -> None:
-        form.front = front = front if form.multiplier is not None else self._probed(state, front)
-        # As in a table, the data show a pole only if allowing it halves the squared error.
-        doubt = 1.0 if form.multiplier is None else math.sqrt(2)
-        for each in _contenders(front, False):
-            formula, residuals, _ = form.view.polish(each.formula)
-            length = form.view.misfit(residuals * doubt) + each.price
-            if length < form.best.length:
-                form.best = Finalist(formula, length, each.price)
+        """Take the front of a search in one of the weak forms."""
+        form.front = self._probed(state, front) if form.multiplier is None else front
+        form.consider(form.front)
         if self.form(state).multiplier is not None:
             # No simulation gets past a division by zero.
             self.orbit = None
         if not self.orbit:
             self.chosen = [self.form(k).best for k in range(len(self.chosen))]
-            self.fronts[state] = self.form(state).front
+            self.fronts = [self.form(k).front for k in range(len(self.chosen))]
         elif form.multiplier is None:
-            self._challenge(state, front)
+            self._simulate(state, form.front)
 
     def enter(self, state: int, front: list[Finalist]) -> None:
         """Take the front of a search in the simulation's view."""
         front, held = self._probed(state, front), self.chosen[state]
-        self.fronts[state] = front
         prices = [each.price for each in front if shape(each.formula) == shape(held.formula)]
         self.chosen[state] = held._replace(price=min(prices, default=held.price))
-        self._challenge(state, front)
+        self.fronts[state] = front
+        self._simulate(state, front)
 
-    def challenge(self, state: int, front: list[Finalist]) -> None:
-        self._challenge(state, self._probed(state, front))
+    def challenge(self, state: int, finalists: list[Finalist]) -> None:
+        """Try these against the chosen formula, and leave its front as it is."""
+        form = self.form(state)
+        finalists = self._probed(state, finalists) if form.multiplier is None else finalists
+        if self.orbit:
+            self._simulate(state, finalists)
+        else:
+            form.consider(finalists)
+            self.chosen[state] = form.best
 
     def _probed(self, state: int, front: list[Finalist]) -> list[Finalist]:
         """With a charge on those that explode near the course."""
@@ -127,11 +138,11 @@ class Standings:
             for each in front
         ]
 
-    def _challenge(self, state: int, front: list[Finalist]) -> None:
+    def _simulate(self, state: int, front: list[Finalist]) -> None:
         for each in _contenders(front, self.verdict(state) == "within noise"):
-            sketch, held = (state, _sketch(each.formula)), self.chosen[state].formula
-            if sketch not in self._tried and sketch[1] != _sketch(held):
-                self._tried.add(sketch)
+            sketch = _sketch(each.formula)
+            if (state, sketch) not in self._tried and sketch != _sketch(self.chosen[state].formula):
+                self._tried.add((state, sketch))
                 system = [*self.chosen[:state], each, *self.chosen[state + 1 :]]
                 self._try(system, self.orbit, [state], _MARGIN)
 
