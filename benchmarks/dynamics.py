@@ -60,7 +60,7 @@ def perform(trial, problem):
 def perform_peer(trial, problem):
     """PySINDy's best setting, chosen knowing the answer."""
     t, trajectories = problem.observe(trial["noise"], trial["seed"])
-    request = json.dumps({"t": t.tolist(), "trajectories": trajectories.tolist()})
+    request = json.dumps(trial | {"t": t.tolist(), "trajectories": trajectories.tolist()})
     command = [*peers.python("pysindy"), "-m", "benchmarks.dynamics_peer"]
     options = {"input": request, "text": True, "cwd": Path(__file__).parent.parent}
     reply = json.loads(
@@ -155,6 +155,9 @@ def main(argv=None):
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("--noise", type=float, nargs="+", default=[0.0])
     parser.add_argument("--max-evals", type=int, metavar="N", help="in place of the time limit")
+    parser.add_argument(
+        "--grid", type=int, choices=(36, 576), default=36, help="PySINDy's settings"
+    )
     parser.epilog = "Limits are for each equation."
     args = parser.parse_args(argv)
     if len(args.time_limit) > 1:
@@ -164,6 +167,7 @@ def main(argv=None):
         "time_limit": None if args.max_evals else args.time_limit[0],
     }
     common = {"system": args.system, "suite": args.suite, **limits}
+    common |= {"grid": args.grid} if args.system == "pysindy" else {}
     attempt = perform if args.system == "balmer" else perform_peer
     try:
         if args.suite == "lynx-hare":

@@ -18,6 +18,14 @@ THRESHOLDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
 SHARES = (0.003, 0.01, 0.03, 0.1, 0.3)
 
 
+# The small grid: three libraries, three ways to treat derivatives, and four thresholds.
+SMALL = {
+    *("degree 2", "degree 3", "degree 2 and waves"),
+    *("differences", "smoothed 11", "weak 0.08"),
+    *(f"threshold {threshold}" for threshold in (0.01, 0.03, 0.1, 0.3)),
+}
+
+
 def libraries():
     polynomial, waves = pysindy.PolynomialLibrary, pysindy.FourierLibrary
     for degree in (1, 2, 3, 5):
@@ -73,6 +81,8 @@ def main():
     request, fits, began = json.load(sys.stdin), {}, time.process_time()
     t, trajectories = np.array(request["t"]), list(np.array(request["trajectories"]))
     for name, library in libraries():
+        if request["grid"] == 36 and name not in SMALL:
+            continue
         library.fit(trajectories)
         spelt = [
             re.sub(r" +", "*", term).replace("^", "**") for term in library.get_feature_names()
@@ -81,7 +91,8 @@ def main():
             if np.isfinite(np.linalg.norm(terms)):
                 for rule, weights in supports(terms, targets):
                     kept = [list(itertools.compress(spelt, row)) for row in weights]
-                    fits[f"{name}, {method}, {rule}"] = kept
+                    if request["grid"] == 576 or {name, method, rule} <= SMALL:
+                        fits[f"{name}, {method}, {rule}"] = kept
     json.dump({"fits": fits, "cpu": time.process_time() - began}, sys.stdout)
 
 

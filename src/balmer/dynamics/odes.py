@@ -1,6 +1,7 @@
 """From time series to differential equations: rounds of searching, each judged by simulation."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Sequence
 
@@ -12,7 +13,7 @@ from balmer.dynamics.landmarks import blurred, condense, tabulate
 from balmer.dynamics.outcome import conclude
 from balmer.dynamics.records import usable
 from balmer.dynamics.series import Series
-from balmer.dynamics.standings import Form, Standings, charged, shape
+from balmer.dynamics.standings import Form, Standings, shape
 from balmer.dynamics.starts import borrowed, polynomials
 from balmer.dynamics.system import System
 from balmer.dynamics.view import PRECISE
@@ -28,10 +29,10 @@ from balmer.settings import Settings
 
 # Evaluations for one search. They double from round to round.
 _FIRST_WORK, _MOST_WORK = 1500, 48_000
+_PATIENCE = {"exact": 3, "within noise": 30, "approximate": 150}  # times the cube of the size
 _LONGEST_PATIENCE = 250_000
 _MOST_ROUNDS = 30  # with no limit given
 _FIRST_TIMED_ROUND = 2
-_TIME_PRICE = 10.0
 
 
 def discover_ode(
@@ -100,10 +101,7 @@ class _Rounds:
             self.overhead_since += time.perf_counter() - began
         elif evaluations and self.count:
             raise _Spent
-        return [
-            charged(each, _TIME_PRICE * (self.time_column in columns(each.formula)))
-            for each in finalists(search)
-        ]
+        return finalists(search)
 
     def run(self) -> None:
         with contextlib.suppress(_Spent):
@@ -124,10 +122,12 @@ class _Rounds:
     def is_settled(self, state: int) -> bool:
         """The longer a formula that fits, the likelier a shorter one exists."""
         verdict, waited = self.standings.verdict(state), self.waited[state]
-        if verdict == "approximate":
-            return self.budget.open_ended and waited >= _LONGEST_PATIENCE
-        patience = 2000 + 30 * size(self.formula(state)) ** 3
-        return waited >= min(patience / (10 if verdict == "exact" else 1), _LONGEST_PATIENCE)
+        patience = _PATIENCE[verdict] * (70 + size(self.formula(state)) ** 3)
+        if verdict == "approximate" and self.standings.error(state) > PRECISE:
+            patience = math.inf
+        if verdict != "approximate" or self.budget.open_ended:
+            patience = min(patience, _LONGEST_PATIENCE)
+        return waited >= patience
 
     def formula(self, state: int) -> Formula:
         return self.standings.chosen[state].formula

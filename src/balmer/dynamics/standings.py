@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from balmer.dynamics.course import Course
+from balmer.dynamics.prices import Surcharges
 from balmer.dynamics.quotients import divided
 from balmer.dynamics.shooting import Orbit, shoot
 from balmer.dynamics.view import View
 from balmer.dynamics.weak import weak_view
-from balmer.finish.choice import _EXPLOSION
 from balmer.finish.finalists import Finalist
-from balmer.finish.probes import between_rows, explodes
 from balmer.finish.result import Verdict
 from balmer.formula.tree import Constant, Formula, Variable, free_constants, with_constants
 from balmer.search.noise import rms
@@ -33,10 +32,6 @@ def shape(formula: Formula) -> Formula:
 
 def _sketch(formula: Formula) -> Formula:
     return with_constants(formula, (float(f"{value:.1e}") for value in free_constants(formula)))
-
-
-def charged(finalist: Finalist, nats: float) -> Finalist:
-    return Finalist(finalist.formula, finalist.length + nats, finalist.price + nats)
 
 
 @dataclass
@@ -74,7 +69,7 @@ class Standings:
         self.fronts: list[list[Finalist]] = [[] for _ in states]
         self.orbit: Orbit | None = None
         self._tried: set[tuple[int, Formula]] = set()  # against the present system
-        self._probes = between_rows(course.points)
+        self._surcharges = Surcharges(course)
 
     def form(self, state: int) -> Form:
         return min(self.forms[state], key=lambda form: form.best.length)
@@ -101,7 +96,7 @@ class Standings:
 
     def enter_weak(self, state: int, form: Form, front: list[Finalist]) -> None:
         """Take the front of a search in one of the weak forms."""
-        form.front = self._probed(state, front) if form.multiplier is None else front
+        form.front = self._surcharges.add(front, state, form.multiplier is None)
         form.consider(form.front)
         if self.form(state).multiplier is not None:
             # No simulation gets past a division by zero.
@@ -114,7 +109,7 @@ class Standings:
 
     def enter(self, state: int, front: list[Finalist]) -> None:
         """Take the front of a search in the simulation's view."""
-        front, held = self._probed(state, front), self.chosen[state]
+        front, held = self._surcharges.add(front, state, True), self.chosen[state]
         prices = [each.price for each in front if shape(each.formula) == shape(held.formula)]
         self.chosen[state] = held._replace(price=min(prices, default=held.price))
         self.fronts[state] = front
@@ -123,20 +118,12 @@ class Standings:
     def challenge(self, state: int, finalists: list[Finalist]) -> None:
         """Try these against the chosen formula, and leave its front as it is."""
         form = self.form(state)
-        finalists = self._probed(state, finalists) if form.multiplier is None else finalists
+        finalists = self._surcharges.add(finalists, state, form.multiplier is None)
         if self.orbit:
             self._simulate(state, finalists)
         else:
             form.consider(finalists)
             self.chosen[state] = form.best
-
-    def _probed(self, state: int, front: list[Finalist]) -> list[Finalist]:
-        """With a charge on those that explode near the course."""
-        slopes = self.course.slopes[:, :, state]
-        return [
-            charged(each, _EXPLOSION * explodes(each.formula, self._probes, slopes))
-            for each in front
-        ]
 
     def _simulate(self, state: int, front: list[Finalist]) -> None:
         for each in _contenders(front, self.verdict(state) == "within noise"):

@@ -1,0 +1,38 @@
+"""What a right-hand side pays, in nats, beyond the price that the search gave it."""
+
+from balmer.dynamics.course import Course
+from balmer.finish.choice import _EXPLOSION
+from balmer.finish.finalists import Finalist
+from balmer.finish.probes import between_rows, explodes
+from balmer.formula.tree import Call, Constant, Formula, columns, walk
+
+# Time can imitate any state of one trajectory.
+_TIME = 10.0
+# Rates are mostly ratios of polynomials, and on one curve a function easily imitates those.
+_FUNCTION = 3.0
+_ALGEBRAIC = ("add", "sub", "mul", "div", "neg", "square", "cube", "sqrt")
+
+
+class Surcharges:
+    def __init__(self, course: Course) -> None:
+        self._slopes, self._probes = course.slopes, between_rows(course.points)
+
+    def add(self, finalists: list[Finalist], state: int, is_explicit: bool) -> list[Finalist]:
+        charges = [self._charge(each.formula, state, is_explicit) for each in finalists]
+        return [
+            Finalist(formula, length + nats, price + nats)
+            for (formula, length, price), nats in zip(finalists, charges, strict=True)
+        ]
+
+    def _charge(self, formula: Formula, state: int, is_explicit: bool) -> float:
+        nats = _FUNCTION * sum(map(_is_function, walk(formula)))
+        nats += _TIME * (self._probes.shape[1] - 1 in columns(formula))
+        wild = is_explicit and explodes(formula, self._probes, self._slopes[:, :, state])
+        return nats + _EXPLOSION * wild
+
+
+def _is_function(node: Formula) -> bool:
+    if not isinstance(node, Call) or node.operator.name in _ALGEBRAIC:
+        return False
+    last = node.operands[-1]
+    return not (node.operator.name == "pow" and isinstance(last, Constant) and last.is_integer)
