@@ -29,7 +29,7 @@ from balmer.settings import Settings
 
 # Evaluations for one search. They double from round to round.
 _FIRST_WORK, _MOST_WORK = 1500, 48_000
-_PATIENCE = {"exact": 3, "within noise": 30, "approximate": 150}  # times the cube of the size
+_PATIENCE = {"exact": 3.0, "within noise": 30.0, "approximate": 150.0}  # times the size cubed
 _LONGEST_PATIENCE = 250_000
 _MOST_ROUNDS = 30  # with no limit given
 _FIRST_TIMED_ROUND = 2

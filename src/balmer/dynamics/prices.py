@@ -10,6 +10,8 @@ from balmer.formula.tree import Call, Constant, Formula, columns, walk
 _TIME = 10.0
 # Rates are mostly ratios of polynomials, and on one curve a function easily imitates those.
 _FUNCTION = 3.0
+# A fitted exponent pays for each unit beyond this, or T**17 would stand in for exp(-E/T).
+_STEEP = 4
 _ALGEBRAIC = ("add", "sub", "mul", "div", "neg", "square", "cube", "sqrt")
 
 
@@ -25,14 +27,16 @@ class Surcharges:
         ]
 
     def _charge(self, formula: Formula, state: int, is_explicit: bool) -> float:
-        nats = _FUNCTION * sum(map(_is_function, walk(formula)))
+        nats = sum(map(_node_price, walk(formula)))
         nats += _TIME * (self._probes.shape[1] - 1 in columns(formula))
         wild = is_explicit and explodes(formula, self._probes, self._slopes[:, :, state])
         return nats + _EXPLOSION * wild
 
 
-def _is_function(node: Formula) -> bool:
+def _node_price(node: Formula) -> float:
     if not isinstance(node, Call) or node.operator.name in _ALGEBRAIC:
-        return False
-    last = node.operands[-1]
-    return not (node.operator.name == "pow" and isinstance(last, Constant) and last.is_integer)
+        return 0.0
+    exponent = node.operands[-1]
+    if node.operator.name != "pow" or not isinstance(exponent, Constant):
+        return _FUNCTION
+    return 0.0 if exponent.is_integer else _FUNCTION + max(abs(exponent.value) - _STEEP, 0)
