@@ -41,8 +41,7 @@ def _result_or_refusal(given):
     except Exception as error:
         # A subclass or a library's wording is an accident, and ours ends with a full stop.
         ours = type(error) is ValueError and str(error).endswith((".", "?"))
-        # Python's own words for half a surrogate pair name the character and its place.
-        if not (ours or isinstance(error, UnicodeEncodeError)) or "\n" in str(error):
+        if not ours or "\n" in str(error):
             error.add_note(f"Input: {ascii(given)[:3000]}")
             raise
 

@@ -49,6 +49,7 @@ def test_any_name_reads_back(name):
         ("", "Cannot read"),
         ("x +", "Cannot read"),
         ("x\0", "Cannot read"),
+        ("\ud800", "not valid text"),
         ("x^2", r"with \*\*"),
         ("z", "'z', which is not a column"),
         ("sine(x)", "Did you mean 'sin'"),

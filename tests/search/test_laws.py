@@ -95,3 +95,14 @@ def test_a_scale_inside_a_logarithm_brings_no_spare_term():
     X = uniform("a b", 1, 50)
     model = fit(X, values("1.93*a*log(41.3*b)", X), AMPLE)
     assert len(model.constants_) == 2
+
+
+@pytest.mark.parametrize(
+    "law",
+    ["a*b/((c - d)**2 + (e - f)**2 + 0.37)", "a/sqrt((b - 1.3*c)**2 + d*e + 7.1*f)"],
+)
+def test_a_long_ratio_of_polynomials_is_solved_outright(law):
+    X, fresh = uniform("a b c d e f", rows=400), uniform("a b c d e f", 0.5, 6, seed=1)
+    model = fit(X, values(law, X), 6000)
+    assert model.verdict_ == "exact"
+    np.testing.assert_allclose(model.predict(fresh), values(law, fresh), rtol=1e-8)

@@ -9,7 +9,14 @@ from balmer.finish.constants import Rounder
 from balmer.finish.finalists import Finalist, Shortlist
 from balmer.finish.front import SELECTIONS, Scored, equations, pareto
 from balmer.finish.losses import Loss
-from balmer.finish.probes import between_rows, beyond_rows, explodes, runs_wild, telling_input
+from balmer.finish.probes import (
+    between_rows,
+    beyond_rows,
+    explodes,
+    on_columns,
+    runs_wild,
+    telling_input,
+)
 from balmer.finish.refinement import (
     Errors,
     count_constants,
@@ -60,7 +67,10 @@ class _Jury:
         self.rows, self.noise = _noise_of(shortlist, plain)
         self.order = np.random.default_rng(0).permutation(len(plain.y))[:CHECKED_ROWS]
         self.checked = checked = self.rows.take(self.order)
-        self.probes, self.outskirts = between_rows(checked.X), beyond_rows(checked.X)
+        formulas = [each.formula for each in (*shortlist.contenders, *shortlist.pinned)]
+        used = sorted(set().union(*map(columns, formulas)))
+        self.probes = on_columns(between_rows, checked.X, used)
+        self.outskirts = on_columns(beyond_rows, checked.X, used)
         self.weights = self.noise.weights(checked, checked.predict(shortlist.champion))
         care = _CURVE_CARE if shortlist.is_curve else 1.0
         self.rounder = Rounder(checked, self.weights, len(self.table.y), care)
@@ -100,6 +110,7 @@ class _Jury:
         return replace(final, length=min(final.length, rough.length)), errors
 
 
+@np.errstate(all="ignore")
 def finish(shortlist: Shortlist, selection: str, sigma: Floats | None) -> Result:
     jury, problem = _Jury(shortlist), shortlist.problem
     pinned = [jury.contest(finalist, untouched=True) for finalist in shortlist.pinned]
@@ -217,10 +228,10 @@ def _name_rival(
     rival = min(others, key=lambda entry: entry.length, default=None)
     if rival is None or rival.length > best.length + _TIE:
         return ""
-    X = problem.rows.X[:CHECKED_ROWS]
-    points = np.where((X % 1 == 0).all(axis=0), probes.round(), probes)
+    used, points = sorted({*columns(best.formula), *columns(rival.formula)}), np.zeros_like(probes)
+    whole = (problem.rows.X[:CHECKED_ROWS, used] % 1 == 0).all(axis=0)
+    points[:, used] = np.where(whole, probes[:, used].round(), probes[:, used])
     point, gap = telling_input(best.formula, rival.formula, points, noise)
-    used = sorted({*columns(best.formula), *columns(rival.formula)})
     place = ", ".join(f"{problem.names[column]} = {point[column]:.3g}" for column in used)
     sentence = f" {to_text(rival.formula, problem.names)} describes the data about as well. "
     if gap < 1:

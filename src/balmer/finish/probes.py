@@ -1,5 +1,7 @@
 """How formulas behave between and just beyond the rows, where nothing was measured."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from balmer.finish.result import Noise
@@ -16,6 +18,13 @@ def between_rows(X: Floats) -> Floats:
     points = first + rng.random((_PROBES, 1)) * (second - first)
     two_valued = ((first == first.min(axis=0)) | (first == first.max(axis=0))).all(axis=0)
     return np.where(two_valued, first, points)
+
+
+def on_columns(probe: Callable[[Floats], Floats], X: Floats, used: list[int]) -> Floats:
+    """The others stay 0, and in a wide table take no time or memory."""
+    points = np.zeros((_PROBES, X.shape[1]), order="F")
+    points[:, used] = probe(X[:, used])
+    return points
 
 
 def runs_wild(formula: Formula, probes: Floats, y: Floats) -> bool:

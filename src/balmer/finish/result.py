@@ -156,6 +156,7 @@ class Result:
             for name, value, error, k in rows
         }
 
+    @np.errstate(all="ignore")
     def deviations(self, X: Floats) -> Floats:
         """The standard deviation of a new measurement about the chosen formula's prediction."""
         slopes = constant_slopes(self.formula(), X)

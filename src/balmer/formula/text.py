@@ -106,6 +106,8 @@ class Reader:
         except SyntaxError as error:
             place = f" at character {error.offset}" if error.offset else ""
             raise ValueError(f"Cannot read {self.quoted()}{place}: {error.msg}.") from None
+        except UnicodeError:
+            raise ValueError(f"Cannot read {self.quoted()}: it is not valid text.") from None
         except (RecursionError, MemoryError):
             raise ValueError(f"A formula may nest at most {MAX_DEPTH} deep.") from None
 

@@ -11,7 +11,7 @@ from balmer.finish.result import Equation, Groups, Noise, Result, Verdict
 from balmer.formula.custom import read_operators
 from balmer.formula.operators import Operator
 from balmer.formula.tree import fitted, per_group, size
-from balmer.io.records import field, matrix, number, require, texts
+from balmer.io.records import covariance, field, number, require, texts
 from balmer.io.stored import definitions, restore, store
 from balmer.io.writing import write_atomically
 
@@ -160,7 +160,7 @@ def _result(
     count = shared + len(per_group(equations[chosen].formula))
     by_group = field(output, "group_covariances", list)
     require(len(by_group) == len(labels), "'group_covariances' must have one matrix a group")
-    by_group = np.array([matrix(rows, "group_covariances", count) for rows in by_group])
+    by_group = np.array([covariance(rows, "group_covariances", count) for rows in by_group])
     noise, units = field(output, "noise", dict), texts(output, "units")
     require(len(units) in (0, count), "'units' must have one for each fitted constant")
     undetermined = field(output, "undetermined", list)
@@ -170,7 +170,7 @@ def _result(
         target=field(output, "name", str),
         equations=equations,
         chosen=chosen,
-        covariance=matrix(field(output, "covariance", list), "covariance", shared),
+        covariance=covariance(field(output, "covariance", list), "covariance", shared),
         noise=Noise(
             field(noise, "model", str), number(noise, "absolute"), number(noise, "relative")
         ),

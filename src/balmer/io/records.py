@@ -29,10 +29,10 @@ def texts(record: Any, key: str) -> tuple[str, ...]:
     return tuple(field({key: item}, key, str) for item in field(record, key, list))
 
 
-def matrix(rows: Any, key: str, count: int) -> Floats:
+def covariance(rows: Any, key: str, count: int) -> Floats:
     square = type(rows) is list and len(rows) == count
     square = square and all(type(row) is list and len(row) == count for row in rows)
     require(square, f"{key!r} must have a row and a column for each fitted constant")
-    return np.array([number({key: cell}, key) for row in rows for cell in row]).reshape(
-        count, count
-    )
+    cells = np.reshape([number({key: cell}, key) for row in rows for cell in row], (count, count))
+    require(bool((np.diag(cells) >= 0).all()), f"{key!r} holds a negative variance")
+    return cells

@@ -18,7 +18,8 @@ from balmer.search.rows import Rows
 
 # In nats.
 _NODE, _CONSTANT, _PRECISE_VALUE = 1.5, 3.0, 7.0
-_DIMENSION, _DIMENSION_PER_ROW = 5.0, 0.03
+# For each constant with a dimension, and for having any: that must take a tenth off the loss.
+_DIMENSION, _DIMENSIONS_PER_ROW = 3.0, 0.05
 _MOST_REFUSALS = 8
 
 
@@ -87,7 +88,7 @@ class Bench:
             price += _differences_price(formula, errors_of(formula, self.rows, self.noise))
         if self.units and misfit < math.inf:
             dimensional = Balance(formula, self.units).dimensional
-            price += dimensional * (_DIMENSION + _DIMENSION_PER_ROW * rows)
+            price += dimensional * _DIMENSION + (dimensional > 0) * _DIMENSIONS_PER_ROW * rows
         return replace(fit.bound_to(formula) if steps else fit, length=misfit + price, price=price)
 
     def prune(self, fit: Fit) -> Fit:

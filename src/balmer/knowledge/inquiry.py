@@ -34,6 +34,7 @@ from balmer.knowledge.restarts import pooled
 from balmer.knowledge.sharing import Sharing
 from balmer.knowledge.standings import Standings
 from balmer.knowledge.template import as_log_odds, open_template
+from balmer.knowledge.units import Balance
 from balmer.knowledge.views import View, dimensionless
 from balmer.search.budget import Budget
 from balmer.search.noise import NoiseModel
@@ -120,6 +121,11 @@ class Inquiry:
                     break
             if budget.is_spent:
                 break
+        if self.known.units and Balance(standings.champion.formula, self.known.units).dimensional:
+            # A formula that nearly balances has a twin that does.
+            for view in self._dimensionless_view():
+                found = finalists(budget.search(view.problem, 0, view.starts))
+                self._adopt(self.template.holes[0], list(map(view.restore, found)))
         if self.known.template and self.template.holes:
             self._regauge()
         standings.adapt(standings.bench.rows)
@@ -129,11 +135,16 @@ class Inquiry:
         self.problem = replace(self.problem, rows=rows)
         self.standings.adapt(rows)
 
+    def _dimensionless_view(self) -> Iterator[View]:
+        """None, or one."""
+        known = self.known
+        units = None if known.template or known.is_logistic else known.units
+        if units and (reduction := draw_reduction(units, self.standings.bench.rows.X, self.rng)):
+            yield dimensionless(self._view(self.template.holes[0]), reduction, units)
+
     def _views(self, hole: Operator) -> Iterator[View]:
         known, rows = self.known, self.standings.bench.rows
-        units = None if known.template or known.is_logistic else known.units
-        if units and (reduction := draw_reduction(units, rows.X, self.rng)):
-            yield dimensionless(self._view(hole), reduction, units)
+        yield from self._dimensionless_view()
         view = self._view(hole)
         yield view._replace(problem=self.problem) if known.is_plain else view
         if known.labels and not known.template:

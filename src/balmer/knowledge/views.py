@@ -47,8 +47,7 @@ def dimensionless(view: View, reduction: Reduction, units: Units) -> View:
     smaller = replace(problem, names=names, rows=reduced, constraints=limits)
     if not reduction.groups:
         smaller = replace(smaller, max_size=1)
-    balanced = [start for start in view.starts if not Balance(start, units).dimensional]
-    return View(smaller, [reduction.reduced(start) for start in balanced], restore)
+    return View(smaller, [reduction.reduced(start) for start in view.starts], restore)
 
 
 def _tidied(formula: Formula, problem: Problem) -> Formula:

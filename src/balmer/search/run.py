@@ -19,6 +19,7 @@ from balmer.search.noise import ROUNDING, NoiseModel
 from balmer.search.packing import pack, unpack
 from balmer.search.prices import LOSS_FLOOR, PURE_LOSS
 from balmer.search.problem import Problem
+from balmer.search.rational import rational_law
 from balmer.search.referee import Outcome, Referee
 from balmer.search.relevance import Relevance
 from balmer.search.schedule import Schedule
@@ -152,6 +153,7 @@ class Search:
             schedule.epochs.clear()  # They were planned without the law.
         self._survey()
         if schedule.left <= 0 or self._is_misweighted():
+            self._solve_outright()
             self._adapt_weights()
             self._adapt_screens()
             schedule.next_stage(self.work)
@@ -179,6 +181,19 @@ class Search:
         self._use_weights(weighing)
         self._take_news(self._referee.rescore(self._front), new_front())
         self._schedule.forget_lengths()
+
+    def _solve_outright(self) -> None:
+        """At stages 1, 2, 4, 8, …, as the champion comes closer."""
+        if (
+            self._schedule.stage.bit_count() != 1
+            or self.is_exact()
+            or self.rows.windows is not None
+        ):
+            return
+        if law := rational_law(self.rows, self.formula(self._champion)):
+            front = self._referee.rescore(starting_front([law], self.problem.operators))
+            self._take_news(front, self._front)
+            self.improved_at = self.work
 
     def _adapt_weights(self) -> None:
         if self._is_misweighted():
