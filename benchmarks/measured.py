@@ -71,7 +71,7 @@ def main(argv=None):
         common = {"system": system, "suite": "measured", "time_limit": limit}
         trials = [
             common | {"seed": seed, "name": name}
-            for seed in range(args.seeds)
+            for seed in range(args.first_seed, args.first_seed + args.seeds)
             for name in runner.select(list(paths), args)
         ]
         return runner.run(

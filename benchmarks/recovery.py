@@ -84,7 +84,7 @@ def main(argv=None):
         trials = [
             common | {"time_limit": limit, "seed": seed, "name": name}
             for limit in args.time_limit
-            for seed in range(args.seeds)
+            for seed in range(args.first_seed, args.first_seed + args.seeds)
             for name in runner.select(list(suite), args)
         ]
         records = runner.run(
