@@ -64,8 +64,10 @@ class Likelihood:
         return np.sqrt(self._by_state(residuals**2) / self.counts).clip(1e-6)
 
     def _misfit(self, residuals: Floats) -> float:
-        errors = self.units * self._sizes(residuals)
-        total = sum(map(misfit, errors, self.counts, self.steps.course.noisy))
+        course = self.steps.course
+        # A spare term could make up for the steps' own error, and must gain nothing by that.
+        errors = np.maximum(self.units * self._sizes(residuals), self.steps.finest / course.spreads)
+        total = sum(map(misfit, errors, self.counts, course.noisy))
         return total + _DRIFT_PRICE * np.count_nonzero(self.errors.drifts)
 
     def _covariance(self) -> tuple[Floats, Floats]:

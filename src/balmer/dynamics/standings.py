@@ -19,7 +19,8 @@ from balmer.formula.tree import Constant, Formula, Variable, free_constants, wit
 from balmer.search.noise import rms
 
 _NOTHING = Finalist(Constant(0.0), math.inf, 0.0)
-_EXACT = 1e-8  # of a state's spread
+# An exact equation predicts this many digits of a state's spread: more if it has many constants.
+_EXACT_DIGITS, _DIGITS_PER_CONSTANT = (8, 9.5), 2
 # In nats: what a challenger must gain, and how far it may trail in the search to get its trial.
 _MARGIN, _BENEFIT_OF_DOUBT = 0.3, 10.0
 _NEWS = 3.0  # a system that gains this much gives those that it beat another trial
@@ -85,7 +86,9 @@ class Standings:
         return form.view.error(form.view.residuals(form.best.formula))
 
     def verdict(self, state: int) -> Verdict:
-        if self.error(state) < max(_EXACT, 3 * self.orbit.finest(state) if self.orbit else 0):
+        digits = _DIGITS_PER_CONSTANT * len(free_constants(self.chosen[state].formula))
+        own = 3 * self.orbit.finest(state) if self.orbit else 0
+        if self.error(state) < max(10 ** -np.clip(digits, *_EXACT_DIGITS), own):
             return "exact"
         if self.orbit:
             return "approximate" if self.orbit.strays(state) else "within noise"
