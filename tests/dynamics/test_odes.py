@@ -119,6 +119,23 @@ def test_missing_values(noise, tolerance):
     assert_laws(discover((t, x), evals=10_000), PREDATORS, tolerance)
 
 
+def test_a_few_wild_values_are_left_out_and_counted():
+    t = np.linspace(0, 30, 200)
+    x = noisy(predators(t), 0.01)
+    x[[20, 77, 120], [0, 1, 0]] += 8
+    results = discover((t, x), evals=10_000)
+    assert_laws(results, PREDATORS, 0.02)
+    assert "spikes: 2" in results[0].explanation and "spikes: 1" in results[1].explanation
+
+
+def test_units_do_not_matter_until_floats_run_out():
+    t = np.linspace(0, 5, 50)
+    x = np.exp(-0.73 * t)
+    assert_laws(discover((1.7e9 + 1e6 * t, 1e-40 * x)), [{"x": -0.73e-6}], 1e-6)
+    with pytest.raises(ValueError, match="unit nearer"):
+        discover((t, 1e200 * x))
+
+
 def test_four_samples_can_be_enough_and_three_are_refused():
     t = 0.5 * np.arange(4)
     x = 3 * np.exp(-0.73 * t)

@@ -9,6 +9,7 @@ from scipy.interpolate import make_interp_spline
 
 from balmer.dynamics.series import Trajectory
 from balmer.dynamics.smoothing import smooth
+from balmer.dynamics.spikes import without_spikes
 from balmer.dynamics.view import FINEST, PRECISE
 from balmer.formula.arrays import Floats
 
@@ -37,6 +38,7 @@ class Course:
     input_doubts: Floats  # intervals by inputs: the same for their values at the nodes
     noise: Floats  # by state
     spreads: Floats  # by state
+    spikes: Any  # by state: how many values were left out as plainly wrong
 
     @cached_property
     def known(self) -> Any:
@@ -63,8 +65,10 @@ def node_times(t: Floats) -> Floats:
     return t[:-1, None] + np.diff(t)[:, None] * NODES
 
 
-def trace(trajectories: tuple[Trajectory, ...], order: int) -> Course:
+def trace(given: tuple[Trajectory, ...], order: int) -> Course:
+    trajectories = tuple(map(without_spikes, given))
     measured = np.concatenate([each.x for each in trajectories])
+    spikes = np.isnan(measured) & ~np.isnan(np.concatenate([each.x for each in given]))
     spreads = np.nanstd(measured, axis=0)
     spreads = np.where(spreads > 0, spreads, np.maximum(np.nanmax(np.abs(measured), axis=0), 1))
     curves, noise = zip(
@@ -90,6 +94,7 @@ def trace(trajectories: tuple[Trajectory, ...], order: int) -> Course:
         input_doubts=input_doubts,
         noise=np.maximum(noise, FINEST * spreads),
         spreads=spreads,
+        spikes=spikes.sum(axis=0),
     )
 
 

@@ -48,6 +48,8 @@ def conclude(
         verdict = "nothing found"
     error = math.sqrt(final.loss)
     explanation = _explain(verdict, series.states[state], error, spread, bool(standings.orbit))
+    if spikes := course.spikes[state]:
+        explanation += f" Values left out as spikes: {spikes}."
     total = sum(len(each.t) for each in series.trajectories)
     if len(course.measured) < total / 1.25:
         explanation += f" The {total:,} samples were condensed to {len(course.measured):,}."

@@ -12,10 +12,15 @@ _STRETCHES = 4
 # A block with this many values is summed up by a cubic, and any other by its middle sample.
 _FEWEST_FITTED = 8
 _SPARE_SAMPLES = 3
+_LARGEST = 1e100  # so that variances stay floats
 
 
 def usable(series: Series, order: int) -> tuple[Trajectory, ...]:
     trajectories = _long_enough(list(map(_trim, series.trajectories)), order)
+    largest = np.max([np.nanmax(np.abs(each.x), axis=0) for each in trajectories], axis=0)
+    for state, value in zip(series.states, largest, strict=True):
+        if value and not 1 / _LARGEST < value < _LARGEST:
+            raise ValueError(f"{state!r} reaches {value:.0e}: give it in a unit nearer its size.")
     most = max(_MOST_VALUES // len(series.states), 512)
     if (total := sum(len(each.t) for each in trajectories)) > most:
         stride = _stride(max(trajectories, key=lambda each: len(each.t)), total / most)

@@ -16,6 +16,7 @@ from balmer.dynamics.view import PRECISE, View
 from balmer.finish.verdict import _has_pattern
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import Formula, free_constants
+from balmer.search.noise import rms
 
 _MOST_STEPS = 10
 _DRIFT_STEPS = (1, 4)  # at which the drifts are chosen anew
@@ -41,9 +42,11 @@ class Orbit:
         """In predicting one sample, as a share of the state's spread."""
         return float(self.likelihood.units[state] * self.likelihood.sizes[state])
 
-    def finest(self, state: int) -> float:
-        """The part of that error which is the simulation's own."""
-        return float(self.likelihood.steps.finest[state] / self.course.spreads[state])
+    def is_exact(self, state: int, tolerance: float) -> bool:
+        """Whether that error is within the tolerance or the steps' own, and no step is far off."""
+        steps, spread = self.likelihood.steps, self.course.spreads[state]
+        is_close = rms(steps.gaps[:, state]) < 10 * PRECISE * spread
+        return is_close and self.error(state) < max(tolerance, 3 * steps.finest[state] / spread)
 
     def drifts(self, state: int) -> bool:
         return self.likelihood.errors.drifts[state] > 0

@@ -20,7 +20,7 @@ from balmer.search.noise import rms
 
 _NOTHING = Finalist(Constant(0.0), math.inf, 0.0)
 # An exact equation predicts this many digits of a state's spread: more if it has many constants.
-_EXACT_DIGITS, _DIGITS_PER_CONSTANT = (8, 9.5), 2
+_EXACT_DIGITS, _DIGITS_PER_CONSTANT = (8.0, 9.5), 2
 # In nats: what a challenger must gain, and how far it may trail in the search to get its trial.
 _MARGIN, _BENEFIT_OF_DOUBT = 0.3, 10.0
 _NEWS = 3.0  # a system that gains this much gives those that it beat another trial
@@ -87,8 +87,8 @@ class Standings:
 
     def verdict(self, state: int) -> Verdict:
         digits = _DIGITS_PER_CONSTANT * len(free_constants(self.chosen[state].formula))
-        own = 3 * self.orbit.finest(state) if self.orbit else 0
-        if self.error(state) < max(10 ** -np.clip(digits, *_EXACT_DIGITS), own):
+        tolerance = 10 ** -np.clip(digits, *_EXACT_DIGITS)
+        if self.orbit.is_exact(state, tolerance) if self.orbit else self.error(state) < tolerance:
             return "exact"
         if self.orbit:
             return "approximate" if self.orbit.strays(state) else "within noise"
