@@ -1,5 +1,7 @@
 """The labels of groups, which are kept as text."""
 
+import math
+import re
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,8 @@ import numpy as np
 from balmer.formula.arrays import Floats
 
 MAX_GROUPS = 5000
+
+_PADDED = re.compile(r"^(?:(-?\d+)\.0|(\d{4}-\d\d-\d\d)[T ]00:00:00(?:\.0+)?)$")
 
 
 def read_groups(groups: Any, rows: int, used: Any = slice(None)) -> tuple[tuple[str, ...], Floats]:
@@ -28,12 +32,22 @@ def read_groups(groups: Any, rows: int, used: Any = slice(None)) -> tuple[tuple[
 def places_of(groups: Any, known: tuple[str, ...], rows: int) -> Floats:
     labels, codes = read_groups(groups, rows)
     place = {label: index for index, label in enumerate(known)}
-    if unknown := [label for label in labels if label not in place]:
-        raise ValueError(f"The model has no constants for the group {unknown[0]!r}.")
+    for label in set(labels).difference(place):
+        # Another file may write 2.5 as 2.50.
+        same = [index for index, other in enumerate(known) if _number(other) == _number(label)]
+        if len(same) != 1:
+            raise ValueError(f"The model has no constants for the group {label!r}.")
+        place[label] = same[0]
     return np.array([place[label] for label in labels], dtype=float)[codes.astype(int)]
 
 
+def _number(label: str) -> float:
+    try:
+        return float(label)
+    except ValueError:
+        return math.nan
+
+
 def _text(label: Any) -> str:
-    """A file may give the group 2 as 2.0."""
-    whole = isinstance(label, float | np.floating) and label % 1 == 0
-    return str(int(label)) if whole else str(label).strip()
+    """Without the zeros that a type adds: 2.0 is 2, and midnight is the day."""
+    return _PADDED.sub(r"\1\2", str(label).strip())

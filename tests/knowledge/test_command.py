@@ -44,6 +44,14 @@ def test_all_that_is_known_can_be_said_saved_and_repeated(runs, capsys):
     np.testing.assert_allclose(pd.read_csv("new.csv").iloc[:, -1], runs["x [m]"])
 
 
+def test_labels_stay_as_they_were_typed(runs, capsys):
+    runs.assign(batch=runs.batch.map({"A": "007", "B": "7", "C": "1.10"})).to_csv("a.csv")
+    line = "fit a.csv --groups batch --inputs t --target x --template 'k*a[group]*t' --json"
+    text = run(capsys, line)[1]
+    constants = json.loads(text, parse_constant=pytest.fail)["constants"]
+    assert list(constants) == ["k", "a[007]", "a[7]", "a[1.10]"]
+
+
 def test_several_targets_with_units_given_apart(runs, capsys):
     line = "fit runs.csv --target 'v [km/h]' --target 't [s]' --inputs P --units P=m/s --json"
     summary = json.loads(run(capsys, line + " --max-evals 2000 --jobs 1")[1])

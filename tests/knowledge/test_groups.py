@@ -93,10 +93,41 @@ def test_many_small_groups_pool_their_evidence():
     assert sympy.nsimplify(model.sympy()) == a * t ** sympy.Rational(3, 2)
 
 
+def test_a_thousand_groups_get_the_form_that_some_of_them_show():
+    X, group, rng = experiments(1000, 6)
+    rates = rng.uniform(0.2, 2, 1000)
+    y = 3.3 * np.exp(-rates[group] * X.t)
+    model = fit(X, y, AMPLE, groups=group)
+    assert (model.verdict_, len(model.constants_)) == ("exact", 1001)
+    np.testing.assert_allclose(by_group(model, "a").value.abs(), rates)
+
+
+def test_a_group_of_one_row_leaves_only_its_own_constants_open():
+    X, group, _ = experiments(3, 10)
+    y = (1 + group) * X.t + 0.01 * noise(30)
+    constants = fit(X, y, template="a[group]*t + b[group]", groups=[9, *group[1:]]).constants_
+    assert list(constants.index[np.isinf(constants.stderr)]) == ["a[9]", "b[9]"]
+
+
+def test_a_pattern_within_groups_is_seen():
+    X, group, _ = experiments(4, 50)
+    y = (group - 1.5) * X.t + 0.05 * noise(200)
+    assert fit(X, y, template="a[group] + b*t", groups=group).verdict_ == "approximate"
+
+
+def test_groups_may_be_a_column_of_dates():
+    X, group, _ = experiments(2, 10)
+    X["day"] = pd.to_datetime(["2020-01-01", "2020-03-05"])[group]
+    model = fit(X, (2 + group) * X.t, template="a[day]*t", groups="day")
+    assert model.predict(X[["t"]][:1], groups="2020-03-05") == pytest.approx(3 * X.t[0])
+    np.testing.assert_allclose(model.predict(X, groups="day"), (2 + group) * X.t)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"groups": [1, 2]}, "there are 20 rows"),
+        ({"groups": "batch"}, "or a column of X"),
         ({"groups": [None] * 20}, "no label in row 0"),
         ({"groups": [1, 2] * 10, "template": "a*t"}, "which constants"),
         ({"groups": [1, 2] * 10, "template": "a[group]*t + a"}, "with and without"),

@@ -85,6 +85,40 @@ def test_a_clean_law_is_exact_under_any_loss(loss):
     assert model.verdict_ == "exact"
 
 
+def log_error(y, prediction):
+    return (math.log(y) - math.log(prediction)) ** 2
+
+
+def percentage(y, prediction):
+    return abs(1 - prediction / y)
+
+
+def fourth_power(y, prediction):
+    return (y - prediction) ** 4
+
+
+def insensitive(y, prediction):
+    return max(abs(y - prediction) - 2, 0.0)
+
+
+@pytest.mark.parametrize("loss", [log_error, percentage, fourth_power, insensitive])
+def test_a_noisy_law_is_found_under_a_users_loss(loss):
+    rows = uniform("a b")
+    y = 1.3 * rows.a**3 * rows.b
+    y = y * np.exp(0.05 * noise(200)) if loss in (log_error, percentage) else y + 2 * noise(200)
+    model = fit(rows, y, 6000, loss=loss)
+    assert_law(model, "1.3*a**3*b", rows, rtol=0.03)
+    assert (model.constants_.stderr > 1e-4).all()
+
+
+@pytest.mark.parametrize("loss", ["absolute", "huber"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_robust_curve_fit_ignores_outliers(loss, seed):
+    y = 5 * np.exp(-X.x / 2) + 0.05 * noise(400, seed) + 30 * (noise(400, seed + 9) > 1.4)
+    model = fit(X, y, template="A*exp(-x/tau)", loss=loss, random_state=seed)
+    assert model.constants_.value.tolist() == pytest.approx([5, 2], rel=0.02)
+
+
 def test_the_front_reports_the_loss_asked_for():
     model = fit(X, LINE, 3000, loss="absolute")
     assert model.get_best().loss == pytest.approx(np.abs(model.predict(X) - LINE).mean())

@@ -46,6 +46,20 @@ def test_a_warm_start_goes_on_from_a_saved_model(tmp_path):
         second.fit(X[["a", "b"]], y)
 
 
+@pytest.mark.parametrize("options", [{"template": "k*a"}, {"operators": ["+", "*"]}])
+def test_a_warm_start_keeps_to_what_is_known_now(options):
+    y = X.a * X.b + np.sin(X.c)
+    model = fit(X, y, AMPLE).set_params(warm_start=True, max_evals=1000, **options).fit(X, y)
+    assert not model.equations_.equation.str.contains("sin").any()
+
+
+def test_a_warm_start_goes_on_with_a_template():
+    y = 2.4 * X.a * np.tanh(X.b / 3) + 0.01 * noise(200)
+    model = fit(X, y, 5000, template="a**n*f(b)")
+    before = model.equations_.loss.min()
+    assert model.set_params(warm_start=True, max_evals=1).fit(X, y).equations_.loss.min() <= before
+
+
 def test_each_column_of_y_gets_its_formula(tmp_path):
     Y = pd.DataFrame({"sum": X.a + X.b, "one": 1.0, "ratio": 2.5 * X.a / X.c})
     model = fit(X, Y, AMPLE, template={"ratio": "k*f(a, c)"})

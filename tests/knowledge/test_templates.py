@@ -102,7 +102,11 @@ def test_a_template_is_kept_even_where_the_law_breaks_it():
         ("a*time; 2 < a < 1", "no value to take"),
         ("a*time; a = 3; a < 1", "no value to take"),
         ("a*time; a > b", "expected a number"),
-        ("a*time; import os", "expected a value"),
+        ("a*time; f(a)", "expected a value"),
+        ("a*t + b", "none of the columns: time, V"),
+        ("e**(-k*time)", r"write exp\("),
+        ("heaviside(time)", "Unknown operator"),
+        ("time*volume", "'volume' is a target"),
         ("a*time.__class__", "cannot stand"),
         ("log(-time*time)*a", "defined on every row"),
         ("", "does not start with a formula"),
@@ -114,7 +118,7 @@ def test_a_template_is_kept_even_where_the_law_breaks_it():
 def test_a_malformed_template_is_refused(template, message):
     X = uniform("time V", rows=20)
     with pytest.raises(ValueError, match=message):
-        fit(X, X.V, template=template)
+        fit(X, X.V.rename("volume"), template=template)
 
 
 _WORDS = [*"xaf()[]+-*/;<=, \n'.", "**", "group", "exp", "pi", "1", "0.5", "é", "1e999", "ln"]
@@ -127,3 +131,46 @@ def test_any_text_is_read_or_refused_in_one_line(text):
         read_template(text, Vocabulary({"x": 0}, (), "group", 1, 2))
     except ValueError as error:
         assert len(str(error).splitlines()) == 1
+
+
+@pytest.mark.parametrize("bound", ["b >= 0", "0 < tau < 60", "0 < A < 3e5"])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_optimum_on_a_bound_is_scipys(bound, seed):
+    y = 4e5 * np.exp(-T.t / 70) - 3e3 + 4e3 * noise(80, seed)
+    limits = {"b": ([0, 0, 0], np.inf), "t": (-1e9, [1e9, 60, 1e9]), "A": (-1e9, [3e5, 1e9, 1e9])}
+    found, _ = curve_fit(
+        lambda t, A, tau, b: A * np.exp(-t / tau) + b,
+        *(T.t, y, [2e5, 50, 1]),
+        bounds=limits[bound.lstrip("0 <")[0]],
+        x_scale=[1e5, 10, 1e3],
+    )
+    constants = fit(T, y, template=f"A*exp(-t/tau) + b; {bound}", random_state=seed).constants_
+    assert (np.abs(constants.value - found) < 0.01 * constants.stderr).all()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_wave_has_its_lowest_frequency_and_a_positive_amplitude(seed):
+    X, phase = pd.DataFrame({"t": np.linspace(0, 10, 200)}), 0.8 * seed - 2.9
+    y = 3 * np.exp(-X.t / 6) * np.cos(2 * np.pi * 0.8 * X.t + phase) + 0.05 * noise(200, seed)
+    model = fit(X, y, None, template="A*exp(-t/tau)*cos(2*pi*f*t + phi)", random_state=seed)
+    assert model.constants_.value.tolist() == pytest.approx([3, 6, 0.8, phase], rel=0.05, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_narrow_peak_among_many_rows_is_found(seed):
+    X = uniform("x", 0, 1000, rows=5000, seed=seed)
+    y = 50 * np.exp(-(((X.x - 612) / 0.7) ** 2)) + noise(5000, seed)
+    model = fit(X, y, None, template="A*exp(-((x - m)/w)**2) + b", random_state=seed)
+    assert model.constants_.value[:3].tolist() == pytest.approx([50, 612, 0.7], rel=0.1)
+
+
+def test_a_keyword_may_name_a_constant_and_a_negative_one_is_subtracted():
+    model = fit(T, 2 * np.exp(-0.01 * T.t) - 1.5, template="N*exp(-lambda*t) + b; lambda > 0")
+    assert model.constants_.value.to_dict() == {"N": 2, "lambda": 0.01, "b": -1.5}
+    assert model.get_best().equation.endswith(" - 1.5")
+
+
+def test_as_many_constants_as_rows_show_nothing():
+    model = fit(T[:3], DECAY[:3], template="a*t**2 + b*t + c")
+    assert model.verdict_ == "nothing found"
+    assert np.isinf(model.constants_.stderr).all()

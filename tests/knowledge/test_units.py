@@ -67,6 +67,35 @@ def test_a_templates_constants_get_their_units():
     assert units_of(model) == list(map(REGISTRY.parse_units, ["V*mm", "mm", "mm"]))
 
 
+def test_each_term_of_a_sum_gets_its_own_unit():
+    X = uniform("t")
+    model = fit(X, 4.9 * X.t**2 + 3 * X.t, AMPLE, X_units=["s"], y_units="m")
+    assert dict(zip(model.constants_.value, units_of(model), strict=True)) == {
+        4.9: REGISTRY.parse_units("m/s**2"),
+        3: REGISTRY.parse_units("m/s"),
+    }
+
+
+def test_temperatures_keep_their_short_laws():
+    X = uniform(["h [W/m2/K]", "a [°C]", "b [deg C]"], 5, 60)
+    h, a, b = X.to_numpy().T
+    assert fit(X, h * (a - b), AMPLE, y_units="W/m²").get_best().complexity == 5
+    assert fit(X, 1.8 * a + 32, AMPLE, y_units="degF").get_best().complexity <= 7
+
+
+def test_a_fixed_value_leaves_a_unit_open():
+    X = uniform(["T [K]"], 300, 500)
+    y = 4e3 * np.exp(-3e4 / (8.314 * X.iloc[:, 0]))
+    model = fit(X, y, template="A*exp(-E/(R*T)); R = 8.314", y_units="1/s")
+    assert model.constants_.unit.to_dict() == {"A": "1/s", "E": "?"}
+
+
+def test_units_do_not_overrule_constraints():
+    X, whole = uniform("area"), {"integer_exponents": True}
+    model = fit(X, np.sqrt(X.area), 2000, X_units=["m**2"], y_units="m", constraints=whole)
+    assert all(power.exp.is_Integer for power in model.sympy().atoms(sympy.Pow))
+
+
 def test_a_header_that_is_no_unit_is_noted():
     X = uniform(["a [raw counts]"])
     with pytest.warns(UserWarning, match="'raw counts'"):

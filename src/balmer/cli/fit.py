@@ -70,7 +70,7 @@ def _read(options: argparse.Namespace) -> tuple["Table", list[str]]:
     from balmer.io.columns import find_column, numeric_columns, select
     from balmer.io.tables import read_table
 
-    frame = read_table(options.file)
+    frame = read_table(options.file, options.groups)
     first, *others = options.target or [None]
     extra = [name for name in (*others, options.sigma, options.groups) if name]
     X, y, columns, notes = select(frame, first, options.inputs, extra)

@@ -53,7 +53,8 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError("--simulate needs a model from balmer ode or balmer map.")
     if model.kind != "table" and options.std:
         raise ValueError("--std needs a model from balmer fit.")
-    table = read_table(options.file)
+    first = model.results[0]
+    table = read_table(options.file, first.names[-1] if first.groups else None)
     if model.kind == "table":
         picks = list(zip(model.results, indices, strict=True))
         frame, notes = predictions.for_rows(picks, table, options.std)

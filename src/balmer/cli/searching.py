@@ -182,7 +182,8 @@ def _show(results: Sequence["Result"], as_json: bool, as_lists: bool) -> None:
         summary |= {"verdicts": verdicts} if as_lists else {}
         summary["verdict"] = max(verdicts, key=get_args(Verdict).index)
         summary |= {"seed": results[0].seed, "evaluations": results[0].evaluations}
-        show(json.dumps(summary, indent=2))
+        # JSON has no spelling for infinity.
+        show(json.dumps(json.loads(json.dumps(summary), parse_constant=lambda _: None), indent=2))
     elif sys.stdout.isatty():
         for place, result in enumerate(results):
             Console().print(*[""] * bool(place), render(result))

@@ -35,6 +35,13 @@ def _target_names(given: Any, count: int) -> list[str]:
     return [f"y{i}" for i in range(count)] if count > 1 else ["y"]
 
 
+def split_groups(X: Any, groups: Any) -> tuple[Any, Any]:
+    """`groups` may name a column of a frame, which is then no input."""
+    if isinstance(groups, str) and groups in getattr(X, "columns", ()):
+        return X[[name for name in X.columns if name != groups]], X[groups]
+    return X, groups
+
+
 def new_rows(estimator: Any, X: Any, names: tuple[str, ...]) -> Floats:
     """Rows to predict, which may yet hold NaN. A frame's columns are taken by name."""
     named, plain = hasattr(estimator, "feature_names_in_"), None

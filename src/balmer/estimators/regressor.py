@@ -11,7 +11,7 @@ from sklearn.base import RegressorMixin
 
 from balmer.checks import check_finite, check_table
 from balmer.estimators.base import FormulaModel
-from balmer.estimators.inputs import new_rows
+from balmer.estimators.inputs import new_rows, split_groups
 from balmer.finish.result import Result
 from balmer.formula.arrays import Floats, evaluate
 from balmer.labels import places_of
@@ -57,7 +57,7 @@ class FormulaRegressor(RegressorMixin, FormulaModel):
         return texts if self._gives_lists else texts[0]
 
     def _rows(self, X: Any, groups: Any) -> Floats:
-        result = self._results[0]
+        result, (X, groups) = self._results[0], split_groups(X, groups)
         X = new_rows(self, X, result.inputs)
         if (groups is None) != (result.groups is None):
             state = "with groups, so give each row's" if result.groups else "without groups"

@@ -5,7 +5,7 @@ from typing import Any, Self
 from sklearn.utils import Tags
 
 from balmer.discovery import Table, discover
-from balmer.estimators.inputs import training_data
+from balmer.estimators.inputs import split_groups, training_data
 from balmer.estimators.regressor import FormulaRegressor
 from balmer.estimators.searching import Searcher
 
@@ -68,6 +68,11 @@ class SymbolicRegressor(FormulaRegressor, Searcher):
         experiment. Units are Pint's, in a list or by column name.
         """
         settings = self._settings()
+        X, groups = split_groups(X, groups)
+        if isinstance(groups, str):
+            raise ValueError(
+                f"groups must be a label for each row or a column of X, not {groups!r}."
+            )
         X, targets, names = training_data(self, X, y)
         table = Table(X, targets, tuple(names), sample_weight, sigma, groups, X_units, y_units)
         with self._progress() as progress:

@@ -31,7 +31,7 @@ from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats
 from balmer.formula.polynomials import is_plane
 from balmer.formula.text import to_text
-from balmer.formula.tree import Formula, columns, per_group
+from balmer.formula.tree import Formula, columns
 from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
 from balmer.search.prices import pole_price
 from balmer.search.problem import Problem
@@ -107,6 +107,8 @@ class _Jury:
         else:
             errors = errors_of(formula, self.rows, self.noise)
         final = self.score(self.rounder.to_errors(formula, errors), rough.price)
+        if errors.open:  # Rounding may have moved far along what the data leave open.
+            errors = errors_of(final.formula, self.rows, self.noise)
         return replace(final, length=min(final.length, rough.length)), errors
 
 
@@ -120,9 +122,10 @@ def finish(shortlist: Shortlist, selection: str, sigma: Floats | None) -> Result
 
     scored = [jury.contest(finalist, untouched=False) for finalist in jury.shortlist.contenders]
     if not (scored := list(filter(stands, scored + pinned))):
+        advice = "bound its constants" if shortlist.is_curve else "search for longer"
         raise ValueError(
             f"No formula that was found for {problem.target!r} is defined on every row and meets "
-            "the constraints. Loosen them, or search for longer."
+            f"the constraints. Loosen them, or {advice}."
         )
     scored = _break_ties(scored, shortlist.is_exact)
     front = pareto(scored, min(scored, key=lambda entry: entry.length))
@@ -181,11 +184,12 @@ def _break_ties(scored: list[Scored], is_exact: bool) -> list[Scored]:
 
 
 def _flag_open(result: Result, places: tuple[int, ...]) -> Result:
-    names = result.constant_names() + [leaf.name for leaf in per_group(result.formula())]
     if not places:
         return result
-    sentence = f" The data do not determine {', '.join(names[place] for place in places)}."
-    return replace(result, undetermined=places, explanation=result.explanation + sentence)
+    names = np.take(list(result.constants()), places).tolist()
+    listed = ", ".join(names[:6]) + (f" and {len(names) - 6} more" if names[6:] else "")
+    explanation = f"{result.explanation} The data do not determine {listed}."
+    return replace(result, undetermined=places, explanation=explanation)
 
 
 def finishing_seconds(search: Search) -> float:

@@ -64,13 +64,13 @@ def finalists(search: Search) -> list[Finalist]:
         if size(formula) > problem.max_size or not columns(formula):
             formula = search.formula(entry, decimals=True)
         defined = np.isfinite(evaluate(formula, search.rows.X)).all()
-        if not columns(formula) or (defined and _obeys(formula, problem)):
+        if not columns(formula) or (defined and obeys(formula, problem)):
             misfit = 0.5 * len(search.rows.y) * math.log(max(entry.loss, LOSS_FLOOR))
             found.append(Finalist(formula, entry.length, entry.length - misfit))
     return found
 
 
-def _obeys(formula: Formula, problem: Problem) -> bool:
+def obeys(formula: Formula, problem: Problem) -> bool:
     allowed = problem.operator_names
     used = {node.operator.name for node in walk(formula) if isinstance(node, Call)}
     return (

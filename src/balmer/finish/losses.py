@@ -15,12 +15,13 @@ import numpy as np
 
 from balmer.formula.arrays import Floats
 from balmer.formula.custom import compile_function, count_operands
-from balmer.search.noise import FLOAT_NOISE, NoiseModel, rms
+from balmer.search.noise import FLOAT_NOISE, NoiseModel, likeliest, rms
 from balmer.search.rows import Rows
 
 _NAMED = re.compile(r"\s*([a-z]+)\s*(?:\(\s*([-+.e\d]+)\s*\))?\s*", re.IGNORECASE)
 # Huber's threshold over the median error: 95% efficient on Gaussian noise.
 _HUBER = 1.345 * 1.4826
+_SCALES = (NoiseModel("additive", heavy=True), NoiseModel("relative", heavy=True))
 
 
 def _huber(y: Floats, p: Floats, threshold: float) -> Floats:
@@ -87,21 +88,31 @@ class Loss(NoiseModel):
         y, p = rows.y, predicted
         if self.kind in ("squared", "relative") and not self.function:
             return y - p, rows.prior / (np.abs(y) if self.kind == "relative" else 1)
-        step = np.maximum(np.median(np.abs(y - p)) / 2, 1e-6 * np.abs(p) + 1e-9 * rms(y))
-        for _ in range(30):
-            outside = ~np.isfinite(self._bend(p, p, 4 * step))
-            if not outside.any():
-                break
-            step[outside] /= 4
+        step = self._step(rows, p)
         with np.errstate(all="ignore"):
             slope = (self.values(y, p + step / 1e3) - self.values(y, p - step / 1e3)) * 500 / step
             expected, seen = self._bend(p, p, step), self._bend(y, p, step)
             usable = np.isfinite(slope + seen + expected) & (expected > 0)
             share = np.mean(seen[usable] / expected[usable]) if usable.any() else 1.0
-            curvature = expected * np.clip(share, 0.02, 5)
+            curvature = expected * np.clip(share, 0.02, 1e3)
             weights = np.sqrt(np.where(usable, curvature, 0.0))
             weights = np.maximum(weights / (weights.max() or 1), 1e-12)
             return np.where(usable, -slope / curvature, 0.0), rows.prior * weights
+
+    def _step(self, rows: Rows, p: Floats) -> Floats:
+        """Half a typical error; wider where the loss is flat, and narrower at its domain's edge."""
+        scales = 1 / likeliest(_SCALES if self.function else _SCALES[:1], rows, p).inverse_scales(p)
+        step = scales * np.median(np.abs(rows.y - p) / scales) / 2
+        step = np.maximum(step, 1e-6 * np.abs(p) + 1e-9 * rms(rows.y))
+        for _ in range(30):
+            if (self._bend(p, p, step / 2) != 0).any():
+                break
+            step *= 2
+        for _ in range(30):
+            if not (outside := ~np.isfinite(self._bend(p, p, 4 * step))).any():
+                break
+            step[outside] /= 4
+        return step
 
     def _bend(self, y: Floats, p: Floats, step: Floats) -> Floats:
         with np.errstate(all="ignore"):

@@ -32,7 +32,8 @@ class Errors(NamedTuple):
     by_group: Floats  # covariances of the shared constants, then the group's own
     shared: Floats
     within: Floats  # by group, a triangular root of its own constants' covariance, given the shared
-    open: tuple[int, ...]  # the constants, in that order, which the data do not determine
+    # What the data do not determine: places among the shared constants, then each own one by group.
+    open: tuple[int, ...]
     spread: float  # of the weighted residuals, as a share of the weighted target
 
 
@@ -82,14 +83,16 @@ class _Linearised:
             yield members, padded[places]
             taken += len(ranks)
 
-    def solve(self, damping: float) -> tuple[Floats, Floats]:
+    def solve(self, damping: float, bounded: bool = True) -> tuple[Floats, Floats]:
         """By group: the Gauss-Newton step, and a square root of its covariance."""
         k, count = self.k, self.values.shape[1]
         pull = np.einsum("gij,gi->gj", self.triangles[..., :-1], self.triangles[..., -1])
         pull[:, k:] = pull[:, k:].sum(axis=0)
         low, high = self.bounds
         held = ((self.values <= low) & (pull < 0)) | ((self.values >= high) & (pull > 0))
-        ridges = np.where(held, 1e15, math.sqrt(damping))[..., None] * np.eye(count, count + 1)
+        ridges = np.where(held & bounded, 1e15, math.sqrt(damping))[..., None] * np.eye(
+            count, count + 1
+        )
         triangles = _factor(self.triangles, ridges[:, :k]) if k else self.triangles.copy()
         common = triangles[:, k:, k:].reshape(1, -1, count - k + 1)
         triangles[:, k:, k:] = _factor(common, ridges[:1, k:, k:])
@@ -102,12 +105,12 @@ class _Linearised:
         return with_group_values(formula, values[:, : self.k].T) if self.k else formula
 
     def errors(self, spread: float) -> Errors:
-        roots, fainter = self.solve(_FAINT)[1], self.solve(_FAINTER)[1]
+        roots, fainter = (self.solve(damping, False)[1] for damping in (_FAINT, _FAINTER))
         loose = np.hypot.reduce(fainter, axis=2) > 10 * np.hypot.reduce(roots, axis=2)
         order = np.roll(np.arange(self.values.shape[1]), -self.k)
-        roots = (self.solve(_SETTLED)[1] if loose.any() else roots) * spread
+        roots = (self.solve(_SETTLED, False)[1] if loose.any() else roots) * spread
         by_group, shared = roots[:, order] @ roots[:, order].mT, len(order) - self.k
-        places = tuple(np.flatnonzero(loose.any(axis=0)[order]).tolist())
+        places = tuple(np.flatnonzero(np.append(loose[0, self.k :], loose[:, : self.k].T)).tolist())
         within = roots[:, : self.k, : self.k]
         return Errors(by_group, by_group[0, :shared, :shared], within, places, spread)
 
@@ -164,8 +167,10 @@ def refine(
 @np.errstate(all="ignore")
 def errors_of(formula: Formula, rows: Rows, noise: NoiseModel) -> Errors:
     linear, spread = _linearise(formula, rows, noise, rows.predict(formula))
-    spare = max(len(rows.y) - count_constants(formula), 1)
-    return linear.errors(spread * math.sqrt(noise.inefficiency * len(rows.y) / spare))
+    spare = len(rows.y) - count_constants(formula)
+    errors = linear.errors(spread * math.sqrt(noise.inefficiency * len(rows.y) / max(spare, 1)))
+    # With no row to spare, nothing shows how large the noise is.
+    return errors if spare > 0 else errors._replace(open=tuple(range(count_constants(formula))))
 
 
 @np.errstate(all="ignore")

@@ -68,7 +68,7 @@ class Result:
     loss: str = ""  # the name of the user's own, unless it is the squared error
     groups: Groups | None = None
     units: tuple[str, ...] = ()  # of the chosen formula's constants, shared ones first
-    undetermined: tuple[int, ...] = ()  # places among those; their errors are infinite
+    undetermined: tuple[int, ...] = ()  # places in `constants()`, whose errors are infinite
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -150,10 +150,11 @@ class Result:
             spreads = np.sqrt(self.groups.covariances[:, k, k])
             for label, value, error in zip(self.groups.labels, leaf.values, spreads, strict=True):
                 rows.append((f"{leaf.name}[{label}]", value, error, k))
+        undetermined = set(self.undetermined)
         return {
-            name: {"value": value, "stderr": math.inf if k in self.undetermined else float(error)}
+            name: {"value": value, "stderr": math.inf if place in undetermined else float(error)}
             | ({"unit": self.units[k]} if self.units else {})
-            for name, value, error, k in rows
+            for place, (name, value, error, k) in enumerate(rows)
         }
 
     @np.errstate(all="ignore")

@@ -47,6 +47,8 @@ def judge(
             "No formula describes the target better than a constant does. "
             "More rows or other inputs may show a law."
         )
+    if constants >= len(y):
+        return "nothing found", "The formula has as many constants as rows, so they cannot test it."
     if is_exact(formula, rows, predicted):
         return "exact", "The formula matches every row to the precision of the data."
     scatter = f"a typical error of {rms(residuals):.2g}, where the target varies by {y.std():.2g}"
@@ -64,7 +66,8 @@ def judge(
         scores = (pulls - pulls.mean()) / (pulls.std() or 1.0)
     else:
         scores = _ranks(weights * residuals[sample])
-    if _has_pattern(scores, X[sample], predicted[sample], columns(formula)):
+    grouped = bool(per_group(formula))
+    if _has_pattern(scores, X[sample], predicted[sample], columns(formula), grouped):
         return "approximate", (
             f"The formula leaves {scatter}. The errors show a pattern. Use it only "
             "within the range of the data; a longer search, other operators or another "
@@ -92,12 +95,17 @@ def is_exact(formula: Formula, rows: Rows, predicted: Floats) -> bool:
     )
 
 
-def _has_pattern(scores: Floats, X: Floats, predicted: Floats, used: list[int]) -> bool:
+def _has_pattern(
+    scores: Floats, X: Floats, predicted: Floats, used: list[int], grouped: bool = False
+) -> bool:
     """Whether neighbouring rows have like residuals: along any column, or in all the used ones."""
     others = [column for column in range(X.shape[1]) if column not in used]
     orderings = [predicted, *(X[:, column] for column in (used + others)[:_MOST_ORDERINGS])]
-    for values in orderings:
-        ordered = scores[np.argsort(values, kind="stable")]
+    orders = [np.argsort(values, kind="stable") for values in orderings]
+    if grouped:
+        orders += [np.lexsort([values, X[:, -1]]) for values in orderings]
+    for order in orders:
+        ordered = scores[order]
         # Short runs show a rough pattern, and long ones a faint trend.
         for run in {2, max(2, len(ordered) // 8)}:
             runs = ordered[: len(ordered) // run * run].reshape(-1, run)

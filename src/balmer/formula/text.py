@@ -5,6 +5,7 @@ import keyword
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from balmer.formula.operators import Operator, operator_named
@@ -26,15 +27,17 @@ def to_text(formula: Formula, names: Sequence[str]) -> str:
 
     A column whose name is not a plain word stands in quotes.
     """
-    return print_with(formula, lambda column: _quoted(names[column]))
+    return print_with(formula, lambda column: _quoted(names[column]), tidy=True)
 
 
-def print_with(formula: Formula, name_of: Callable[[int], str]) -> str:
+def print_with(formula: Formula, name_of: Callable[[int], str], tidy: bool = False) -> str:
+    """With `tidy`, a + -b is written a - b, which has the same value but is another tree."""
+
     def variable(leaf: Variable) -> _Printed:
         name = name_of(leaf.column)
         return f"{leaf.name}[{name}]" if isinstance(leaf, PerGroup) else name, _ATOM
 
-    return fold(formula, variable, _print_constant, _print_call)[0]
+    return fold(formula, variable, _print_constant, partial(_print_call, tidy=tidy))[0]
 
 
 def is_plain(name: str) -> bool:
@@ -61,7 +64,7 @@ def number_text(value: float) -> str:
     return text.replace("e+", "e").replace("e0", "e").replace("e-0", "e-")
 
 
-def _print_call(operator: Operator, operands: list[_Printed]) -> _Printed:
+def _print_call(operator: Operator, operands: list[_Printed], tidy: bool) -> _Printed:
     def bracket(operand: _Printed, least: int) -> str:
         return operand[0] if operand[1] >= least else f"({operand[0]})"
 
@@ -75,6 +78,8 @@ def _print_call(operator: Operator, operands: list[_Printed]) -> _Printed:
     left, right = operands
     if level == _POWER:
         return f"{bracket(left, _ATOM)}**{bracket(right, _SIGN)}", level
+    if tidy and operator.symbol == "+" and right[1] > _SUM and right[0].startswith("-"):
+        return f"{bracket(left, level)} - {right[0][1:]}", level
     sign = f" {operator.symbol} " if level == _SUM else operator.symbol
     return bracket(left, level) + sign + bracket(right, level + 1), level
 
@@ -99,10 +104,13 @@ class Reader:
     def read(self) -> Formula:
         return self.build(self.syntax("eval").body, 0)
 
+    def readable(self) -> str:
+        return self.source
+
     def syntax(self, mode: str) -> Any:
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(self.source, mode=mode)
+                return ast.parse(self.readable(), mode=mode)
         except SyntaxError as error:
             place = f" at character {error.offset}" if error.offset else ""
             raise ValueError(f"Cannot read {self.quoted()}{place}: {error.msg}.") from None

@@ -29,6 +29,7 @@ def find_column(table: pd.DataFrame, name: str) -> str:
         return name
     wanted = " ".join(name.split()).casefold()
     matches = [column for column in table.columns if column.casefold() == wanted]
+    matches = matches or [c for c in table.columns if c.casefold().startswith(f"{wanted} [")]
     if len(matches) == 1:
         return matches[0]
     folded = {column.casefold(): column for column in table.columns}

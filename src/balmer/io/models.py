@@ -164,7 +164,11 @@ def _result(
     noise, units = field(output, "noise", dict), texts(output, "units")
     require(len(units) in (0, count), "'units' must have one for each fitted constant")
     undetermined = field(output, "undetermined", list)
-    require(all(k in range(count) for k in undetermined), "'undetermined' names no constant")
+    values = range(shared + (count - shared) * len(labels))
+    require(
+        all(type(k) is int and k in values for k in undetermined),
+        "'undetermined' names no constant",
+    )
     return Result(
         names=names,
         target=field(output, "name", str),

@@ -10,7 +10,7 @@ from typing import Any
 
 from balmer.formula.custom import Custom
 from balmer.formula.operators import Operator
-from balmer.formula.text import Reader, is_plain, print_with, to_text
+from balmer.formula.text import Reader, print_with, to_text
 from balmer.formula.tree import (
     PI,
     Call,
@@ -97,5 +97,7 @@ def _leaf(record: Any, column: int, groups: int) -> Constant | PerGroup:
     require(all(map(math.isfinite, values)), "a constant is not finite")
     if not grouped:
         return Constant(values[0], bool(name), name)
-    require(is_plain(name) and 0 < groups == len(values), "'values' must have one for each group")
+    require(
+        name.isidentifier() and 0 < groups == len(values), "'values' must have one for each group"
+    )
     return PerGroup(column, name, values)

@@ -9,7 +9,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from balmer.io.columns import describe_rows
+from balmer.io.columns import describe_rows, find_column
 from balmer.io.grid import Grid, text_grid, workbook_grid
 from balmer.io.layout import find_layout
 from balmer.io.numbers import parse
@@ -18,11 +18,12 @@ _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|std\.? ?(dev)?|count):?", re.I)
 
 
-def read_table(source: str | Path) -> pd.DataFrame:
+def read_table(source: str | Path, labels: str | None = None) -> pd.DataFrame:
     """Read CSV, TSV, a whitespace table, a workbook or Parquet; "-" is standard input.
 
     The index holds each row's number in the file. A column is float64, with NaN for missing
     values, unless it holds words. `attrs["notes"]` says what was skipped or assumed.
+    The column `labels` keeps its text, so that 007 is not 7.
     Raises ValueError, with one line that names the file, if it cannot be read for certain.
     """
     piped = str(source) == "-"
@@ -36,7 +37,7 @@ def read_table(source: str | Path) -> pd.DataFrame:
             split = workbook_grid if data.startswith(_WORKBOOK_SIGNATURES) else text_grid
             grid = split(data, scratch)
             with grid.database:
-                return _table(grid)
+                return _table(grid, labels)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise ValueError(f"{'standard input' if piped else source}: {reason}") from None
@@ -58,7 +59,7 @@ def _parquet(data: bytes, scratch: Path) -> pd.DataFrame:
     return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
 
 
-def _table(grid: Grid) -> pd.DataFrame:
+def _table(grid: Grid, labels: str | None) -> pd.DataFrame:
     header, start = find_layout(grid.head)
     table, notes = parse(grid.database, len(grid.head[0]), start, grid.delimiter)
     table, footer = _without_footer(table.dropna(how="all"))
@@ -90,7 +91,13 @@ def _table(grid: Grid) -> pd.DataFrame:
         notes.append(
             "Some letters in the names were lost; save the file as CSV UTF-8 to keep them."
         )
-    table = table.set_axis(names, axis=1)
+    places, table = dict(zip(names, table, strict=True)), table.set_axis(names, axis=1)
+    if labels:
+        name = find_column(table, labels)
+        cells = grid.database.execute(f"SELECT trim(c{places[name]}) FROM cells").df().iloc[:, 0]
+        table[name] = pd.Series(cells.to_numpy(object)[table.index - 1], table.index, object).where(
+            table[name].notna()
+        )
     table.attrs["notes"] = grid.notes + notes
     return table
 

@@ -7,7 +7,7 @@ from balmer.finish.losses import read_loss
 from balmer.finish.result import Result
 from balmer.formula.custom import read_operators
 from balmer.knowledge.known import Knowledge
-from balmer.knowledge.naming import with_names, with_units
+from balmer.knowledge.naming import with_units, without_hidden_names
 from balmer.knowledge.options import by_target, read_constraints, read_structure, spellings
 from balmer.knowledge.template import Vocabulary
 from balmer.knowledge.units import Units
@@ -40,7 +40,14 @@ class Brief:
         )
         loss = None if settings.loss is None else read_loss(settings.loss)
         self.is_least_squares = bool(loss and loss.kind == "squared" and not loss.function)
-        words = Vocabulary(spellings(names), self.operators, group, len(names), len(labels))
+        words = Vocabulary(
+            spellings(names),
+            self.operators,
+            group,
+            len(names),
+            len(labels),
+            {*spellings(targets)}.difference(names),
+        )
         templates = by_target(settings.template, targets, "template")
         guesses = by_target(settings.guesses, targets, "guesses", depth=1)
         earlier = self._earlier(labels)
@@ -98,4 +105,4 @@ class Brief:
 
     def present(self, place: int, result: Result) -> Result:
         units = self.known[place].units
-        return with_names(with_units(result, units) if units else result)
+        return without_hidden_names(with_units(result, units) if units else result)

@@ -64,15 +64,20 @@ def draw_reduction(units: Units, X: Floats, rng: np.random.Generator) -> Reducti
         return call("div", _shifted(value, -units.offsets[column]), integer(units.scales[column]))
 
     return Reduction(
-        monomial(integer(1 / units.scales[-1]), powers[-1]),
-        -units.offsets[-1] / units.scales[-1],
+        monomial(integer(_short(1 / units.scales[-1])), powers[-1]),
+        _short(-units.offsets[-1] / units.scales[-1]),
         [monomial(base[column], -powers[column]) for column in others],
         list(map(from_group, range(width))),
     )
 
 
+def _short(value: float) -> float:
+    """Without the last digits, which are a conversion's rounding."""
+    return float(f"{value:.14g}")
+
+
 def _in_base_units(units: Units, column: int) -> Formula:
-    scale, value = float(f"{units.scales[column]:.15g}"), Variable(column)
+    scale, value = _short(units.scales[column]), Variable(column)
     scaled = value if scale == 1 else call("mul", Constant(scale, free=False), value)
     return _shifted(scaled, units.offsets[column])
 

@@ -87,7 +87,9 @@ class Bench:
         if misfit < math.inf and any(map(per_group, fit.bodies.values())):
             price += _differences_price(formula, errors_of(formula, self.rows, self.noise))
         if self.units and misfit < math.inf:
-            dimensional = Balance(formula, self.units).dimensional
+            # The zero of a scale such as Celsius is no constant of the law.
+            zeros = int(np.count_nonzero(self.units.offsets))
+            dimensional = max(Balance(formula, self.units).dimensional - zeros, 0)
             price += dimensional * _DIMENSION + (dimensional > 0) * _DIMENSIONS_PER_ROW * rows
         return replace(fit.bound_to(formula) if steps else fit, length=misfit + price, price=price)
 

@@ -7,23 +7,24 @@ finds is put back in the template, where all constants are refitted together und
 import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from balmer.finish.finalists import Finalist, Shortlist, finalists
+from balmer.finish.finalists import Finalist, Shortlist, finalists, obeys
 from balmer.finish.losses import Loss
-from balmer.finish.refinement import refine
 from balmer.finish.verdict import is_exact
 from balmer.formula.operators import Operator, operators_named
 from balmer.formula.polynomials import polynomial
 from balmer.formula.tree import Constant, Formula, call, fitted, size, with_constants
+from balmer.knowledge.crowds import FEW_ROWS, Crowd
 from balmer.knowledge.dimensionless import draw_reduction
 from balmer.knowledge.fits import Fit, rough_price
 from balmer.knowledge.holes import hole_rows
 from balmer.knowledge.known import Knowledge
 from balmer.knowledge.loosening import loosened
+from balmer.knowledge.naming import lettered
 from balmer.knowledge.openings import (
     WIDEST_PLANE,
     from_scratch,
@@ -33,19 +34,19 @@ from balmer.knowledge.openings import (
 from balmer.knowledge.restarts import pooled
 from balmer.knowledge.sharing import Sharing
 from balmer.knowledge.standings import Standings
-from balmer.knowledge.template import as_log_odds, open_template
+from balmer.knowledge.template import as_log_odds, open_template, unfill
 from balmer.knowledge.units import Balance
 from balmer.knowledge.views import View, dimensionless
 from balmer.search.budget import Budget
-from balmer.search.noise import NoiseModel
+from balmer.search.noise import MIXED, NoiseModel
 from balmer.search.problem import Problem
-from balmer.search.rows import BLOCK, Rows
+from balmer.search.rows import Rows
 
 _WEIGHTED = (NoiseModel("additive"), NoiseModel("additive", heavy=True))
 _SUMS = operators_named(["+", "-"])
 _SHORT = 50  # nodes; longer bodies are imitations, whose spelling is not worth work
 _SIDELINED = 4  # the leading view gets this many times the work of another
-_ROWS_OF_EACH_GROUP = 6
+_SETTLING = 4  # steps for a loss's own scale
 
 
 class Inquiry:
@@ -54,11 +55,13 @@ class Inquiry:
         self.rng = np.random.default_rng([budget.seed, place])
         self.inputs = problem.names[: -1 if known.labels else None]
         template = known.template or open_template(len(self.inputs))
+        self.crowd = Crowd(problem.rows, len(known.labels), self.rng)
+        template = template._replace(skeleton=self.crowd.narrowed(template.skeleton))
         self.template = as_log_odds(template) if known.is_logistic else template
-        self.places = _sample(problem.rows, bool(known.labels), self.rng)
-        self.standings = Standings(problem, problem.rows.take(self.places), known.units)
+        self.standings = Standings(problem, self.crowd.rows, known.units)
         self.starts: dict[Operator, list[Formula]] = {hole: [] for hole in template.holes}
         self.guessed: list[Fit] = []
+        self.earlier: list[Formula] = []
         self.shared: set[Formula] = set()  # forms that have been tried on all groups
         self.leader = 0  # the view that last improved the champion
         self.work = 0.0  # evaluations, counted by their cost
@@ -78,12 +81,24 @@ class Inquiry:
                 break
         if standings.champion.length == math.inf:
             raise ValueError("No values of its constants make the template defined on every row.")
-        standings.adapt(standings.bench.rows)
+        for _ in range(_SETTLING if known.loss else 1):
+            standings.adapt(standings.bench.rows)
         required = () if known.template else self.problem.constraints.required
         for guess in [*known.guesses, *[polynomial(required, 1)] * bool(required)]:
-            self._take_guess(*place_guess(guess, self.template))
-        if known.is_plain:
-            self.starts[self.template.holes[0]] += known.earlier
+            self._take_guess(*place_guess(self.crowd.narrowed(guess), self.template))
+        for formula in known.earlier:
+            self._take_earlier(formula)
+
+    def _take_earlier(self, formula: Formula) -> None:
+        """A formula of the last fit stays only if it keeps to what is known now."""
+        parts = unfill(self.template.skeleton, formula)
+        if parts is None or not all(obeys(part, self.problem) for part in parts):
+            return
+        self.earlier.append(formula)
+        for part in parts:
+            with suppress(ValueError):
+                hole, body = place_guess(pooled(part), self.template)
+                self.starts[hole].append(body)
 
     def _spend(self, fits: int) -> bool:
         if allowed := not self.budget.is_spent:
@@ -114,7 +129,7 @@ class Inquiry:
                 search = budget.search(view.problem, share, view.starts)
                 self.work, self.spare_seconds = self.work + search.work, search.spare_seconds
                 leading, started = standings.champion.length, time.perf_counter()
-                self._adopt(hole, [view.restore(each) for each in finalists(search)])
+                self._adopt(hole, view.restore(finalists(search)))
                 self.slowest = max(0.8 * self.slowest, time.perf_counter() - started)
                 self.leader = turn if standings.champion.length < leading - 1 else self.leader
                 if budget.is_spent:
@@ -125,7 +140,7 @@ class Inquiry:
             # A formula that nearly balances has a twin that does.
             for view in self._dimensionless_view():
                 found = finalists(budget.search(view.problem, 0, view.starts))
-                self._adopt(self.template.holes[0], list(map(view.restore, found)))
+                self._adopt(self.template.holes[0], view.restore(found))
         if self.known.template and self.template.holes:
             self._regauge()
         standings.adapt(standings.bench.rows)
@@ -147,19 +162,29 @@ class Inquiry:
         yield from self._dimensionless_view()
         view = self._view(hole)
         yield view._replace(problem=self.problem) if known.is_plain else view
+        if known.loss and not known.is_logistic:
+            # Far from a good fit, working residuals say little about the law.
+            yield self._view(hole, noise=MIXED)
         if known.labels and not known.template:
             view = self._view(hole, group=int(self.rng.choice(rows.X[:, -1])))
-            if len(view.problem.rows.y) >= _ROWS_OF_EACH_GROUP:
+            if len(view.problem.rows.y) >= FEW_ROWS:
                 yield view
 
-    def _view(self, hole: Operator, group: int | None = None) -> View:
+    def _view(
+        self, hole: Operator, group: int | None = None, noise: NoiseModel | None = None
+    ) -> View:
         names, limits, standings = self.inputs, self.problem.constraints, self.standings
         if self.known.template:
             names = tuple(f"{hole.name}.{k + 1}" for k in range(hole.arity))
             limits = replace(limits, required=(), positive=False, monotonic=())
         elif self.known.is_logistic:
             limits = replace(limits, positive=False)
-        rows = hole_rows(standings.champion, hole, standings.bench, group)
+        rows = hole_rows(
+            standings.champion,
+            hole,
+            replace(standings.bench, noise=noise or standings.bench.noise),
+            group,
+        )
         problem = replace(
             self.problem, names=names, rows=rows, noise_models=_WEIGHTED, constraints=limits
         )
@@ -168,6 +193,8 @@ class Inquiry:
 
     def _adopt(self, hole: Operator, found: list[Finalist]) -> None:
         known, bench, base = self.known, self.standings.bench, self.standings.champion
+        if not found:
+            return
         self.starts[hole] = [each.formula for each in found]
         grouped = known.labels and not known.template
         chosen = found if known.is_plain else _promising(found, 3 if grouped else 8)
@@ -181,7 +208,7 @@ class Inquiry:
 
     def _share(self, hole: Operator, fits: list[Fit]) -> None:
         """Try each form with all its constants, and a sum with one scale for all its terms."""
-        sharing = Sharing(self.standings.bench, hole, len(self.known.labels), self.rng)
+        sharing = Sharing(self.standings.bench, hole, len(self.crowd.searched), self.rng)
         for fit in fits:
             body = fit.bodies[hole]
             forms = [loosened(body, self.problem.operators, self.rng)]
@@ -211,20 +238,28 @@ class Inquiry:
 
     def finalists(self) -> list[Finalist]:
         fits = [fit for fit in self.standings.ranked if fit.length < math.inf]
+        if self.crowd.is_large:
+            simpler = [fit for fit in fits if size(fit.formula) <= size(fits[0].formula)]
+            fits = [self.crowd.widened(fit, self.standings.bench) for fit in simpler[:2]]
         return [Finalist(fit.formula, fit.length, fit.price) for fit in fits]
 
     def shortlist(self) -> Shortlist:
         bench, problem = self.standings.bench, self.problem
         if isinstance(problem.noise_models[0], Loss) and isinstance(bench.noise, Loss):
             problem = replace(problem, noise_models=(bench.noise,))
-        pinned = [Finalist(each, math.inf, rough_price(each)) for each in self.known.earlier]
+        pinned = [Finalist(each, math.inf, rough_price(each)) for each in self.earlier]
         for fit in self.guessed:
-            formula, misfit = refine(fit.formula, bench.rows, bench.noise, steps=30)
-            pinned.append(Finalist(formula, misfit + fit.price, fit.price))
+            fit = self.crowd.widened(bench.refit(fit, steps=30), bench)
+            pinned.append(Finalist(fit.formula, fit.length, fit.price))
+        taken = (*problem.names, problem.target)
+        found, pinned = (
+            [each._replace(formula=lettered(each.formula, taken)) for each in listed]
+            for listed in (self.finalists(), pinned)
+        )
         return Shortlist(
             problem,
-            self.finalists(),
-            self.places,
+            found,
+            self.crowd.places,
             bench.noise,
             self.is_exact,
             self.spare_seconds,
@@ -232,17 +267,6 @@ class Inquiry:
             self.known.labels,
             self.known.is_curve,
         )
-
-
-def _sample(rows: Rows, grouped: bool, rng: np.random.Generator) -> Any:
-    """Places in the table, at random, with a few of every group."""
-    places = rows.draw(rng, BLOCK)
-    if not grouped or len(places) == len(rows.y):
-        return places
-    order = np.argsort(rows.X[:, -1], kind="stable")
-    groups = rows.X[order, -1]
-    ranks = np.arange(len(order)) - np.searchsorted(groups, groups)
-    return np.union1d(places, order[ranks < _ROWS_OF_EACH_GROUP])
 
 
 def _promising(found: list[Finalist], most: int) -> list[Finalist]:

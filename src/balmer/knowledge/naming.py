@@ -1,6 +1,9 @@
 """The last touches to a result: names for the constants that differ, and units for all."""
 
+import itertools
 import string
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -20,25 +23,32 @@ from balmer.formula.tree import (
 from balmer.knowledge.units import Balance, Units
 
 
-def with_names(result: Result) -> Result:
-    """Constants that differ become a, b, …, and hidden names go unless they tie two leaves."""
+def lettered(formula: Formula, taken: Collection[str]) -> Formula:
+    """The search's own constants that differ between groups become a, b, …"""
+    used = {getattr(node, "name", "") for node in walk(formula)}
+    letters = (letter * count for count in itertools.count(1) for letter in string.ascii_lowercase)
+    spare = (name for name in letters if name not in taken and name not in used)
+    new = {leaf.name: next(spare) for leaf in per_group(formula) if leaf.name.startswith(HIDDEN)}
+    return rewrite(
+        formula,
+        lambda n: replace(n, name=new.get(n.name, n.name)) if isinstance(n, PerGroup) else n,
+    )
 
-    def renamed(formula: Formula) -> Formula:
-        used = [getattr(node, "name", "") for node in walk(formula)]
-        letters = (letter * count for count in (1, 2, 3) for letter in string.ascii_lowercase)
-        spare = (name for name in letters if name not in (*result.names, result.target, *used))
-        new = {leaf.name: next(spare) for leaf in per_group(formula) if leaf.name[0] == HIDDEN}
+
+def without_hidden_names(result: Result) -> Result:
+    """But for those that tie two leaves."""
+
+    def plain(formula: Formula) -> Formula:
+        uses = Counter(node.name for node in walk(formula) if isinstance(node, Constant))
 
         def change(node: Formula) -> Formula:
-            if isinstance(node, PerGroup):
-                return replace(node, name=new.get(node.name, node.name))
-            if isinstance(node, Constant) and node.name.startswith(HIDDEN):
-                return node if used.count(node.name) > 1 else replace(node, name="")
+            if isinstance(node, Constant) and node.name.startswith(HIDDEN) and uses[node.name] == 1:
+                return replace(node, name="")
             return node
 
         return rewrite(formula, change)
 
-    equations = tuple(replace(each, formula=renamed(each.formula)) for each in result.equations)
+    equations = tuple(replace(each, formula=plain(each.formula)) for each in result.equations)
     return replace(result, equations=equations)
 
 
@@ -70,5 +80,7 @@ def with_units(result: Result, units: Units) -> Result:
         @ place[: len(names), :shared].T,
         groups=groups,
         units=Balance(chosen.formula, units).texts(),
-        undetermined=tuple(old[list(result.undetermined)].tolist()),
+        undetermined=tuple(
+            int(old[k]) if k < shared else k + len(names) - shared for k in result.undetermined
+        ),
     )

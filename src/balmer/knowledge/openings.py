@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from balmer.finish.losses import Loss
 from balmer.formula.operators import Operator
 from balmer.formula.polynomials import polynomial
 from balmer.formula.tree import (
     Formula,
     Variable,
+    columns,
     fitted,
     per_group,
     rewrite,
@@ -19,8 +21,10 @@ from balmer.formula.tree import (
 from balmer.knowledge.fits import Bench, Fit, rough_price
 from balmer.knowledge.restarts import fit_each_group, fit_globally, pooled
 from balmer.knowledge.template import Template
+from balmer.search.rows import Rows
 
 WIDEST_PLANE = 8
+_COMPARED_ROWS, _NEIGHBOURS = 512, 7
 
 
 def simple_fillings(template: Template) -> Iterator[Fit]:
@@ -53,11 +57,16 @@ def from_scratch(
     effort: float = 0.15,
     spend: Callable[[int], bool] = lambda fits: True,
 ) -> Fit:
-    """Fit all groups as one and, in case they differ too much for that, the largest first."""
+    """Fit all groups as one and, in case they differ too much for that, the largest first.
+
+    Starts are fitted by least squares, so for another loss they also get rows without outliers.
+    """
     formula, rows, found = fit.formula, bench.rows, []
     tables, groups = [rows], rows.X[:, -1]
     if per_group(formula):
         tables.append(rows.take(groups == np.bincount(groups.astype(int)).argmax()))
+    if (bench.noise.heavy or isinstance(bench.noise, Loss)) and rows.windows is None:
+        tables.append(_without_outliers(tables[-1], columns(formula), rng))
     for table in tables:
         start = fit_globally(pooled(formula), table, rng, effort / len(tables), spend)
         values = {leaf.name: leaf.value for leaf in fitted(start)}
@@ -66,3 +75,15 @@ def from_scratch(
             trial = fit_each_group(with_group_values(trial, own), rows, rng)
         found.append(bench.refit(fit.bound_to(trial), steps=20))
     return min(found, key=lambda fit: fit.length)
+
+
+def _without_outliers(rows: Rows, used: list[int], rng: np.random.Generator) -> Rows:
+    """Some rows, less the quarter whose targets are least like those of their neighbours."""
+    rows = rows.take(rows.draw(rng, _COMPARED_ROWS))
+    if len(rows.y) < 3 * _NEIGHBOURS or not used:
+        return rows
+    ranks = np.argsort(np.argsort(rows.X[:, used], axis=0), axis=0).astype(float)
+    distances = (ranks**2).sum(axis=1) - 2 * ranks @ ranks.T
+    nearest = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
+    unlike = np.abs(rows.y - np.median(rows.y[nearest], axis=1))
+    return rows.take(unlike <= np.quantile(unlike, 0.75))

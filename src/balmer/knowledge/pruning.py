@@ -8,7 +8,6 @@ from balmer.finish.refinement import Errors
 from balmer.formula.tree import (
     HIDDEN,
     Call,
-    Constant,
     Formula,
     call,
     fitted,
@@ -46,13 +45,13 @@ def spare_constants(formula: Formula, errors: Errors) -> Iterator[tuple[str, flo
 
 def fixed(formula: Formula, name: str, value: float) -> Formula:
     """With an exact number for that constant, and without what then adds 0 or multiplies by 1."""
+    return simplified(
+        rewrite(formula, lambda n: integer(value) if getattr(n, "name", "") == name else n)
+    )
 
-    def change(node: Formula) -> Formula:
-        if isinstance(node, Constant) and node.name == name:
-            return integer(value)
-        return _simpler(node) if isinstance(node, Call) else node
 
-    return rewrite(formula, change)
+def simplified(formula: Formula) -> Formula:
+    return rewrite(formula, lambda node: _simpler(node) if isinstance(node, Call) else node)
 
 
 def _simpler(node: Call) -> Formula:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from balmer.finish.finalists import Shortlist
 from balmer.finish.sampling import sample_size
 from balmer.formula.tree import size
@@ -44,19 +46,21 @@ class _Course:
 
     @property
     def seconds_needed(self) -> float:
-        """A generous estimate, to take in one more search and then to finish."""
+        """A generous estimate, for finishing."""
         inquiry = self.inquiry
-        per_formula = 0.002 + 4e-7 * sample_size(inquiry.problem.rows)
-        return 2 * inquiry.slowest + 0.01 + per_formula * (len(inquiry.standings.ranked) + 10)
+        per_formula = 0.0008 + 4e-7 * sample_size(inquiry.problem.rows)
+        widening = 1.5e-4 * inquiry.crowd.groups * inquiry.crowd.is_large
+        return widening + per_formula * (len(inquiry.standings.ranked) + 8)
 
 
+@np.errstate(all="ignore")
 def pursue(tasks: Sequence[tuple[Problem, Knowledge]], budget: Budget) -> list[Shortlist]:
     """Take the targets in turns, so that a limit leaves none of them out."""
     first = max(_FIRST_WORK // len(tasks), 100)
     courses = [_Course(Inquiry(*task, budget, place), first) for place, task in enumerate(tasks)]
     while (waiting := [each for each in courses if not each.is_done]) and not budget.is_spent:
         for course in waiting:
-            budget.reserve = sum(each.seconds_needed for each in courses)
+            budget.reserve = 1.5 * course.inquiry.slowest + sum(c.seconds_needed for c in courses)
             if not budget.is_spent:
                 course.advance()
     return [course.inquiry.shortlist() for course in courses]

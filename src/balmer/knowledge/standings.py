@@ -17,7 +17,7 @@ from balmer.search.rows import Rows
 # Under this relative error all losses agree, and least squares is the quickest to finish.
 _PRECISE = 1e-6
 _FORBIDDEN = 1e9  # nats, so that a formula against the constraints leads only while no other does
-_SQUARES = NoiseModel("additive")
+_ROBUST = NoiseModel("additive", heavy=True)
 
 
 class Standings:
@@ -25,7 +25,8 @@ class Standings:
         self._models, first = problem.noise_models, problem.noise_models[0]
         self._allows = problem.constraints.on_range(problem.rows.X)
         self._by_size: dict[int, Fit] = {}
-        self.bench = Bench(rows, _SQUARES if isinstance(first, Loss) else first, units)
+        # A start must be defined before a loss can judge it, and Huber's needs residuals.
+        self.bench = Bench(rows, _ROBUST if isinstance(first, Loss) else first, units)
 
     @property
     def ranked(self) -> list[Fit]:
@@ -63,4 +64,4 @@ class Standings:
         if not isinstance(first, Loss):
             return likeliest(self._models, rows, predicted)
         loss = first.adapted(rows, predicted)
-        return loss if misfit_of(formula, rows, loss)[0] < math.inf else _SQUARES
+        return loss if misfit_of(formula, rows, loss)[0] < math.inf else _ROBUST

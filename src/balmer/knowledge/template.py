@@ -5,6 +5,7 @@ A*f(P)*exp(-E/(R*T)) + b[group]; R = 8.314; 0 < E < 1e6
 
 import ast
 import difflib
+import keyword
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -16,7 +17,6 @@ import numpy as np
 from balmer.formula.arrays import evaluate
 from balmer.formula.custom import GivenNumbers, define, expand
 from balmer.formula.operators import OPCODES, Operator
-from balmer.formula.text import is_plain
 from balmer.formula.tree import (
     UNBOUNDED,
     Call,
@@ -37,11 +37,13 @@ from balmer.formula.tree import (
 
 MAX_HOLES, MAX_CALLS, MAX_CONSTANTS, MAX_NODES = 8, 16, 40, 400
 
+_WORD = re.compile(r"""'[^']*'|"[^"]*"|\w+""")
 _SHORTHANDS = {
     text.partition("(")[0]: text
     for text in (
         *("ln(u) = log(u)", "log10(u) = log(u)/log(10)", "log2(u) = log(u)/log(2)"),
         *("sinh(u) = (exp(u) - exp(-u))/2", "cosh(u) = (exp(u) + exp(-u))/2", "cot(u) = 1/tan(u)"),
+        *("sech(u) = 2/(exp(u) + exp(-u))", "coth(u) = 1/tanh(u)", "sigmoid(u) = 1/(1 + exp(-u))"),
         *(f"arc{name}(u) = a{name}(u)" for name in ("sin", "cos", "tan", "tanh")),
     )
 }
@@ -87,6 +89,25 @@ def fill(skeleton: Formula, bodies: Mapping[Operator, Formula]) -> Formula:
     return rewrite(skeleton, change)
 
 
+def unfill(skeleton: Formula, formula: Formula) -> list[Formula] | None:
+    """The parts of a formula that stand in the holes, or None if it does not have this skeleton."""
+    match skeleton, formula:
+        case Call(Hole()), _:
+            inputs = {leaf for leaf in walk(formula) if type(leaf) is Variable}
+            return [formula] if inputs.issubset(walk(skeleton)) else None
+        case Call(), Call() if skeleton.operator.name == formula.operator.name:
+            parts = list(map(unfill, skeleton.operands, formula.operands))
+            return None if None in parts else [each for part in parts for each in part or ()]
+        case Constant(free=True, bounds=(low, high)), Constant(free=True):
+            return [] if formula.name == skeleton.name and low <= formula.value <= high else None
+        case PerGroup(bounds=(low, high)), PerGroup():
+            inside = low <= min(formula.values) and max(formula.values) <= high
+            return [] if formula.name == skeleton.name and inside else None
+        case Constant(free=False), Constant(free=False):
+            return [] if skeleton.value == formula.value else None
+    return [] if skeleton == formula else None
+
+
 def rebind(part: Formula, whole: Formula) -> Formula:
     """Give a part's named constants the values that they have in the whole."""
     leaves: dict[str, Formula] = {leaf.name: leaf for leaf in fitted(whole) if leaf.name}
@@ -102,6 +123,7 @@ class Vocabulary(NamedTuple):
     group: str  # the name of the groups, if there are any
     group_column: int
     group_count: int
+    targets: Collection[str] = ()
 
 
 def read_template(text: str, vocabulary: Vocabulary, guess: bool = False) -> Template:
@@ -121,6 +143,12 @@ class _TemplateReader(GivenNumbers):
         self.places: dict[str, ast.expr] = {}  # of each constant's first use
         self.declared: dict[str, ast.expr] = {}
 
+    def readable(self) -> str:
+        """A keyword such as lambda is a name here. Its stand-in is as long, so places hold."""
+        return _WORD.sub(
+            lambda m: "_" * len(m[0]) if keyword.iskeyword(m[0]) else m[0], self.source
+        )
+
     def template(self) -> Template:
         match self.syntax("exec").body:
             case [ast.Expr(root) | ast.Assign([_], root), *statements]:
@@ -136,6 +164,13 @@ class _TemplateReader(GivenNumbers):
         for name, node in self.places.items():
             if name not in self.declared and (meant := _near_miss(name, self.columns, used)):
                 raise self.error(node, f"{name!r} is not a column. Did you mean {meant!r}?")
+        for part in walk(skeleton):
+            match part:
+                case Call(Operator(name="pow"), (Constant(free=True, name="e"), _)):
+                    raise self.error(self.places["e"], "write exp(…) for a power of e.")
+        if not (used or self.guess):
+            choices = ", ".join(list(self.columns)[:12])
+            raise ValueError(f"The template {self.quoted()} uses none of the columns: {choices}.")
         template = Template(skeleton, tuple(self.holes.values()))
         if len(self.holes) > MAX_HOLES or len(template.calls) > MAX_CALLS:
             raise ValueError(
@@ -173,7 +208,7 @@ class _TemplateReader(GivenNumbers):
 
     def declared_name(self, node: ast.expr) -> str:
         name = self.typed(node.value if isinstance(node, ast.Subscript) else node)
-        if name in self.columns or not is_plain(name):
+        if name in self.columns or not name.isidentifier() or name == "pi":
             raise self.error(node, f"only a constant takes a value or bounds, not {name!r}.")
         self.declared[name] = node
         return name
@@ -190,6 +225,8 @@ class _TemplateReader(GivenNumbers):
         return Constant(float(value), free=self.guess and isinstance(value, float))
 
     def name(self, node: ast.expr, name: str) -> Formula:
+        if name in self.vocabulary.targets:
+            raise self.error(node, f"{name!r} is a target, so it cannot stand in its formula.")
         if not isinstance(node, ast.Name):
             meant = difflib.get_close_matches(name, self.columns, n=1)
             hint = f" Did you mean {meant[0]!r}?" if meant else ""
@@ -210,7 +247,7 @@ class _TemplateReader(GivenNumbers):
         if isinstance(self.places.setdefault(name, node), ast.Subscript) != grouped:
             raise self.error(node, f"{name!r} stands both with and without [group].")
         if name in self.values:
-            return Constant(self.values[name], free=False)
+            return Constant(self.values[name], False, name)
         low, high = bounds = self.bounds.get(name, UNBOUNDED)
         start, words = min(max(1.0, low), high), self.vocabulary
         if grouped:
@@ -226,12 +263,18 @@ class _TemplateReader(GivenNumbers):
         close = len(name) > 2 and difflib.get_close_matches(name.lower(), known, 1, 0.65)
         if name in self.columns:
             raise self.error(node, f"{name!r} is a column, so write {name}*(…) to multiply.")
-        if self.guess or close or name in known or (len(name) > 2 and hasattr(math, name)):
+        if self.guess or close or name in known or _is_function(name):
             return super().call(node, name, operands)
         hole = self.holes.setdefault(name, new_hole(name, len(operands)))
         if not operands or len(operands) != hole.arity:
             raise self.error(node, f"{name} needs operands, and as many in every call.")
         return Call(hole, operands)
+
+
+def _is_function(name: str) -> bool:
+    """One that mathematicians know, and that must not be taken for an unknown one."""
+    known = hasattr(math, name) or isinstance(getattr(np, name, None), np.ufunc)
+    return len(name) > 2 and (known or name in ("sinc", "step", "relu", "sec", "csc"))
 
 
 def _is_order(sign: ast.cmpop) -> bool:

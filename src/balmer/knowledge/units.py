@@ -29,6 +29,12 @@ _HEADER = re.compile(r"(.*\S)\s*\[([^\[\]]*)\]\s*")
 _LONGEST = 200
 # Pint works out the arithmetic in a unit's text, so 9**9**9 would never return.
 _TOWER = re.compile(r"(\*\*|\^)[^a-zA-Z]*(\*\*|\^)|\d{4}|\d[eE][+-]?\d")
+# As people write them, where Pint would fail or read another unit: pH is its picohenry.
+_SPELLINGS = (
+    (r"^(1|-|pH|a\.? ?u\.|arb\.? ?(u\.?|units?)?)$", ""),
+    (r"(deg\.?|degrees?|°) ?([CF])\b", r"deg\2"),
+    (r"(?<=[A-Za-z])(-?\d)\b", r"**\1"),
+)
 _SAME = ("add", "sub", "min", "max", "fmod0", "neg", "abs")
 _POWERS = {"square": 2.0, "cube": 3.0, "sqrt": 0.5}
 _ZERO = 1e-9
@@ -50,7 +56,10 @@ def _parse(unit: Any, column: str) -> Any:
     text = "" if unit is None else str(unit).strip()
     try:
         if len(text) <= _LONGEST and not _TOWER.search(text):
-            return _registry().parse_units("" if text in ("1", "-") else text, as_delta=True)
+            spelt = functools.reduce(
+                lambda own, rule: re.sub(rule[0], rule[1], own), _SPELLINGS, text
+            )
+            return _registry().parse_units(spelt, as_delta=True)
     except Exception:  # Pint passes on whatever its tokenizer and arithmetic raise.
         pass
     raise ValueError(f"The unit {text[:_LONGEST]!r} of {column!r} is not one that Pint knows.")
@@ -128,15 +137,16 @@ class Balance:
         named = [leaf.name for leaf in fitted(self.formula)]
         named += [leaf.name for leaf in per_group(self.formula)]
         given = [node for node in walk(formula) if _is_given(node)]
-        self._known = len(units.units)
+        self._known = len(units.units) + 1  # the last is that of a value fixed without a unit
         self._places = {
             key: self._known + i for i, key in enumerate([*named, *dict.fromkeys(given)])
         }
         self._basis = np.eye(self._known + len(self._places))
         self._equations: list[tuple[int, Floats]] = []  # the node to blame, and what must vanish
-        root = self._unit(self.formula, 0)
         if units.target_known:
-            self._equations.append((0, root - self._basis[self._known - 1]))
+            self._require(self.formula, 0, self._basis[len(units.units) - 1])
+        else:
+            self._unit(self.formula, 0)
         solution = self._solve()
         self.exponents = solution[self._known : self._known + len(named)]
         # The places, in prefix order, of nodes that lack a coefficient to carry a unit.
@@ -152,13 +162,13 @@ class Balance:
     def texts(self) -> tuple[str, ...]:
         """The unit of each fitted constant, shared ones first."""
         texts = []
-        for exponents in self.exponents.round(9) + 0.0:
+        for *exponents, unknown in self.exponents.round(9) + 0.0:
             unit = _registry().dimensionless
             for own, exponent in zip(self.units.units, exponents, strict=True):
                 unit *= own**exponent if exponent else _registry().dimensionless
-            plain = not self._has_dimension(exponents)
+            plain = not self._has_dimension(np.append(exponents, 0))
             plain = plain and abs(exponents @ np.log(self.units.scales)) < _ZERO
-            texts.append("" if plain else f"{unit:~C}")
+            texts.append("?" if unknown else "" if plain else f"{unit:~C}")
         return tuple(texts)
 
     def closed(self) -> Formula:
@@ -166,43 +176,56 @@ class Balance:
 
         def rebuilt(node: Formula, at: int) -> Formula:
             if isinstance(node, Call):
-                places = at + 1, at + 1 + size(node.operands[0])
-                node = replace(node, operands=tuple(map(rebuilt, node.operands, places)))
+                node = replace(node, operands=tuple(map(rebuilt, node.operands, _places(node, at))))
             return _with_coefficient(node) if at in self.gaps else node
 
         return rebuilt(self.formula, 0)
 
     def _has_dimension(self, exponents: Floats) -> bool:
-        return bool((np.abs(exponents @ self.units.dimensions) > _ZERO).any())
+        return bool((np.abs(exponents[:-1] @ self.units.dimensions) > _ZERO).any())
+
+    def _require(self, node: Formula, at: int, unit: Floats) -> None:
+        """Each term of a sum answers for itself."""
+        if isinstance(node, Call) and node.operator.name in _SAME:
+            for operand, place in zip(node.operands, _places(node, at), strict=False):
+                self._require(operand, place, unit)
+        else:
+            self._equations.append((at, self._unit(node, at) - unit))
 
     def _unit(self, node: Formula, at: int) -> Floats:
         if type(node) is Variable:
             return self._basis[node.column]
         if not isinstance(node, Call):
-            place = self._places.get(getattr(node, "name", "") or node)
+            place = self._places.get(node if _is_given(node) else getattr(node, "name", ""))
             return 0 * self._basis[0] if place is None else self._basis[place]
-        name, places = node.operator.name, (at + 1, at + 1 + size(node.operands[0]))
-        own = list(map(self._unit, node.operands, places))
+        name, (first, second), none = node.operator.name, _places(node, at), 0 * self._basis[0]
+        left, right = node.operands[0], node.operands[-1]
         if name in ("mul", "div"):
-            return own[0] + own[1] * (1 if name == "mul" else -1)
+            return self._unit(left, first) + self._unit(right, second) * (
+                1 if name == "mul" else -1
+            )
         if name in _SAME:
-            self._equations += [(places[1], other - own[0]) for other in own[1:]]
-            return own[0]
+            unit = self._unit(left, first)
+            if len(node.operands) == 2:
+                self._require(right, second, unit)
+            return unit
         if name in _POWERS:
-            return _POWERS[name] * own[0]
-        if name == "pow" and not columns(node.operands[1]):
-            self._equations.append((places[1], own[1]))
-            return evaluate(node.operands[1], np.zeros((1, 0)))[0] * own[0]
-        self._equations += zip(places, own, strict=False)
-        return 0 * own[0]
+            return _POWERS[name] * self._unit(left, first)
+        if name == "pow" and not columns(right):
+            self._require(right, second, none)
+            return evaluate(right, np.zeros((1, 0)))[0] * self._unit(left, first)
+        for operand, place in zip(node.operands, (first, second), strict=False):
+            self._require(operand, place, none)
+        return none
 
     def _solve(self) -> Floats:
         """Each basis vector in the known units. Given a choice, late constants get none."""
         known, kept = self._known, np.zeros((0, len(self._basis)))
-        for equation in [
-            *(equation for _, equation in self._equations),
-            *self._basis[: known - 1 : -1],
-        ]:
+        choices = [
+            self._basis[place] - self._basis[known - 1] * bool(getattr(key, "name", ""))
+            for key, place in reversed(self._places.items())
+        ]
+        for equation in [*(equation for _, equation in self._equations), *choices]:
             for row in kept:
                 equation = equation - row * (equation[known:] @ row[known:])
             if (length := np.linalg.norm(equation[known:])) > _ZERO:
@@ -210,9 +233,16 @@ class Balance:
         return np.vstack([np.eye(known), -kept[:, known:].T @ kept[:, :known]])
 
 
+def _places(node: Call, at: int) -> tuple[int, int]:
+    """Of its operands, in prefix order."""
+    return at + 1, at + 1 + size(node.operands[0])
+
+
 def _is_given(node: Formula) -> bool:
-    """A decimal that the user typed may be a quantity, such as 8.314."""
-    return isinstance(node, Constant) and not (node.free or node.is_integer or node == PI)
+    """A decimal that the user typed may be a quantity, such as 9.81, and so may a named value."""
+    if not isinstance(node, Constant) or node.free:
+        return False
+    return bool(node.name) or not (node.is_integer or node == PI)
 
 
 def _with_coefficient(node: Formula) -> Formula:

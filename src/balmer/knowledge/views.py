@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from balmer.finish.finalists import Finalist, finalists
+from balmer.finish.finalists import Finalist, obeys
 from balmer.formula.arrays import evaluate
 from balmer.formula.tree import Call, Formula, columns, fitted, name_constants, walk
 from balmer.knowledge.dimensionless import Reduction
+from balmer.knowledge.pruning import simplified
 from balmer.knowledge.units import Balance, Units
 from balmer.search.islands import FEWEST_ROWS
 from balmer.search.noise import MIXED
@@ -21,7 +22,7 @@ from balmer.search.run import Search
 class View(NamedTuple):
     problem: Problem
     starts: Sequence[Formula]
-    restore: Callable[[Finalist], Finalist] = lambda finalist: finalist
+    restore: Callable[[list[Finalist]], list[Finalist]] = lambda found: found
 
 
 @np.errstate(all="ignore")
@@ -37,10 +38,15 @@ def dimensionless(view: View, reduction: Reduction, units: Units) -> View:
     else:
         reduced = Rows(groups, y, rows.prior, (rows.windows * scale).tocsr())
 
-    def restore(finalist: Finalist) -> Finalist:
-        formula = reduction.restored(name_constants(finalist.formula))
+    def restored(finalist: Finalist) -> Finalist:
+        formula = simplified(reduction.restored(name_constants(finalist.formula)))
         short = _tidied(formula, problem)
-        return finalist._replace(formula=formula if Balance(short, units).dimensional else short)
+        # Where a scale has no true zero, a constant that marks it has a dimension.
+        balanced = units.offsets.any() or not Balance(short, units).dimensional
+        return finalist._replace(formula=short if balanced else formula)
+
+    def restore(found: list[Finalist]) -> list[Finalist]:
+        return [each for each in map(restored, found) if obeys(each.formula, problem)]
 
     names = tuple(f"Π{k + 1}" for k in range(groups.shape[1]))
     limits = replace(problem.constraints, required=(), positive=False, monotonic=())
@@ -66,4 +72,4 @@ def _tidied(formula: Formula, problem: Problem) -> Formula:
         return formula
     own = replace(problem, rows=Rows(X, values, np.ones(len(X))), noise_models=(MIXED,))
     search = Search(own, 0, [formula])
-    return min(finalists(search), key=lambda f: f.length).formula if search.is_exact() else formula
+    return search.formula(search.champion()) if search.is_exact() else formula

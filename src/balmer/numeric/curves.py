@@ -9,6 +9,7 @@ import numpy as np
 from balmer.formula.arrays import Floats
 from balmer.formula.operators import Operator
 from balmer.formula.tree import (
+    UNBOUNDED,
     Call,
     Constant,
     Formula,
@@ -58,16 +59,20 @@ def fit_batch(fitter: Fitter, batch: _Batch) -> None:
 
 
 class Curve:
-    """A formula on a fitter's tape. Constants that enter linearly are solved, and need no start."""
+    """A formula on a fitter's tape. Constants that enter linearly are solved, and need no start.
 
-    def __init__(self, formula: Formula, rows: int) -> None:
+    Those ignore their bounds, unless `strict` has them iterated like the others.
+    """
+
+    def __init__(self, formula: Formula, rows: int, strict: bool = False) -> None:
         formula = name_constants(formula)
         leaves = [node for node in walk(formula) if isinstance(node, Constant) and node.free]
         uses = Counter(leaf.name for leaf in leaves)
         if size(formula) > MAX_INSTRUCTIONS or len(uses) > MAX_SLOTS:
             limits = f"{MAX_INSTRUCTIONS} nodes and {MAX_SLOTS} constants"
             raise ValueError(f"A formula to fit may have at most {limits}.")
-        terms = _terms(formula, {name for name, count in uses.items() if count == 1})
+        solvable = (leaf for leaf in leaves if not strict or leaf.bounds == UNBOUNDED)
+        terms = _terms(formula, {leaf.name for leaf in solvable if uses[leaf.name] == 1})
         if len(terms) > MAX_TERMS or sum(size(term) for _, term in terms) > MAX_INSTRUCTIONS:
             terms = [("", formula)]
         operators = dict.fromkeys(n.operator for n in walk(formula) if isinstance(n, Call))
@@ -101,6 +106,9 @@ class Curve:
 
     def _constant(self, leaf: Constant) -> int:
         slot = self._slots.setdefault(leaf.name, len(self._slots)) if leaf.free else FIXED
+        if leaf.free:
+            self._fitter.low[slot], self._fitter.high[slot] = leaf.bounds
+            self._fitter.bounded |= leaf.bounds != UNBOUNDED
         return self._emit(Instruction(leaf.value, ~0, ~0, slot, CONSTANT, leaf.free))
 
     def _apply(self, operator: Operator, operands: list[int]) -> int:

@@ -76,6 +76,9 @@ class Fitter(Struct):
     gradient: Annotated[Array[float], MAX_SLOTS]
     step: Annotated[Array[float], MAX_SLOTS]
     best: Annotated[Array[float], MAX_SLOTS]
+    bounded: bool
+    low: Annotated[Array[float], MAX_SLOTS]
+    high: Annotated[Array[float], MAX_SLOTS]
 
 
 def new_fitter(rows: int) -> Fitter:
@@ -208,6 +211,15 @@ def differentiate(fitter: Fitter, pointwise: int) -> None:
 
 
 @kernel
+def _is_held(fitter: Fitter, slot: int) -> bool:
+    """Whether a slot is on a bound, and is pulled past it."""
+    if not fitter.bounded or fitter.low[slot] < fitter.best[slot] < fitter.high[slot]:
+        return False
+    pull = dot(row(fitter.jacobian, slot), residual(fitter))
+    return pull < 0 if fitter.best[slot] <= fitter.low[slot] else pull > 0
+
+
+@kernel
 def _normal_equations(fitter: Fitter) -> None:
     """Kaufman's Jacobian, as a Gram matrix and a gradient in units of each slot's scale."""
     differentiate(fitter, -1)
@@ -218,7 +230,7 @@ def _normal_equations(fitter: Fitter) -> None:
     for i in range(slots):
         vector = row(fitter.jacobian, i)
         left = dot(vector, vector)
-        if not left > DEPENDENT * fitter.lengths[i] + 1e-300:
+        if not left > DEPENDENT * fitter.lengths[i] + 1e-300 or _is_held(fitter, i):
             scales[i] = 0.0
         elif scales[i] == 0 or left * scales[i] * scales[i] > 1:
             # A scale that only ever shrinks keeps a constant from running off along a plateau.
@@ -240,7 +252,10 @@ def _propose(fitter: Fitter, damping: float) -> float:
     solve_cholesky(fitter.factor, slots, fitter.step)
     promised = 0.0
     for i in range(slots):
-        fitter.tape.constants[i] = fitter.best[i] + fitter.step[i] * fitter.scales[i]
+        value = fitter.best[i] + fitter.step[i] * fitter.scales[i]
+        if fitter.bounded:
+            value = min(max(value, fitter.low[i]), fitter.high[i])
+        fitter.tape.constants[i] = value
         promised += fitter.step[i] * (fitter.gradient[i] + damping * fitter.step[i])
     return promised
 

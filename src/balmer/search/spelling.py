@@ -116,7 +116,8 @@ class _Speller:
             needs |= {"mul"} if power else set()
             needs |= {"sqrt"} if power % 1 else set()
             needs |= {"sub"} if power and fraction < 0 else set()
-            if (needs and self.decimals) or not needs.issubset(self.operators):
+            tenths = fraction.denominator in (5, 10) and not power  # 4.9 reads better than 49/10
+            if tenths or (needs and self.decimals) or not needs.issubset(self.operators):
                 break
             above: list[Formula] = [integer(fraction.numerator)]
             below: list[Formula] = [integer(fraction.denominator)] * (fraction.denominator > 1)
