@@ -168,17 +168,18 @@ def main(argv=None):
     }
     common = {"system": args.system, "suite": args.suite, **limits}
     common |= {"grid": args.grid} if args.system == "pysindy" else {}
+    seeds = range(args.first_seed, args.first_seed + args.seeds)
     attempt = perform if args.system == "balmer" else perform_peer
     try:
         if args.suite == "lynx-hare":
-            for seed in range(args.seeds):
+            for seed in seeds:
                 print(lynx_and_hare(args.data or Path(), common | {"seed": seed}))
             return
         problems = {each.name: each for each in dynamics_problems.load(args.suite, args.data)}
         for noise in args.noise:
             trials = [
                 common | {"noise": noise, "seed": seed, "name": name}
-                for seed in range(args.seeds)
+                for seed in seeds
                 for name in runner.select(list(problems), args)
             ]
             records = runner.run(

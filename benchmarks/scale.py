@@ -24,8 +24,9 @@ import numpy as np
 import sympy
 
 from balmer import SymbolicRegressor
-from balmer.discovery import Settings, Table, discover
+from balmer.discovery import Table, discover
 from balmer.search import checkpoint
+from balmer.settings import Settings
 from benchmarks import fuzzing, judge
 from benchmarks.parametric import evaluate
 

@@ -1,7 +1,7 @@
 """From a table to results: the plain function that the estimators and the commands both call."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -53,19 +53,18 @@ def discover(
     checked()
     tasks = dict(enumerate(zip(problems, brief.known, strict=True)))
     results = {k: _constant(*tasks.pop(k)) for k in list(tasks) if _is_constant(*tasks[k])}
-    spent, seed = brief.earlier_evaluations, settings.random_state
-    if tasks:
-        brief.prepare()
-        with spend(settings, brief.seed, progress) as budget:
-            if len(tasks) > 1 or any(map(brief.needs_rounds, tasks)):
-                shortlists = pursue(list(tasks.values()), budget)
-            else:
-                search = budget.search(problems[min(tasks)], finishing=finishing_seconds)
-                shortlists = [shortlist(search)]
-            for k, each in zip(tasks, shortlists, strict=True):
-                results[k] = brief.present(k, finish(each, settings.model_selection, sigma))
-        spent, seed = spent + budget.evaluations, budget.seed if seed is None else seed
-    return tuple(replace(results[k], evaluations=spent, seed=seed or 0) for k in sorted(results))
+    if not tasks:
+        return brief.present(results, None)
+    brief.prepare()
+    with spend(settings, brief.seed, progress) as budget:
+        if len(tasks) > 1 or any(map(brief.needs_rounds, tasks)):
+            shortlists = pursue(list(tasks.values()), budget)
+        else:
+            search = budget.search(problems[min(tasks)], finishing=finishing_seconds)
+            shortlists = [shortlist(search)]
+        for k, each in zip(tasks, shortlists, strict=True):
+            results[k] = finish(each, settings.model_selection, sigma)
+    return brief.present(results, budget)
 
 
 def _pose(table: Table, settings: Settings) -> tuple[Brief, list[Problem], Floats | None]:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from balmer.discovery import Settings, Table, discover
+from balmer.discovery import Table, discover
 from balmer.search import signals
+from balmer.settings import Settings
 from tests.fits import AMPLE, fit, noise, uniform
 
 SIGNALS = signal.SIGINT, signal.SIGTERM

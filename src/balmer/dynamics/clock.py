@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from balmer.formula.arrays import Floats
+from balmer.knowledge.units import header_unit
 
 _SECONDS = {"years": 365.25 * 86400, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 _NAME = re.compile(rf"({'|'.join(_SECONDS)}) (?:since (\d{{4}}-.+)|elapsed)")
@@ -43,6 +44,10 @@ def name_for(times: Sequence[pd.Index]) -> str | None:
         return f"{unit} elapsed"
     origin = pd.Series([index.min() for index in times]).min()
     return f"{unit} since {str(origin).removesuffix(' 00:00:00')}"
+
+
+def unit_of(name: str) -> str | None:
+    return parts[1] if (parts := _NAME.fullmatch(name)) else header_unit(name)
 
 
 def describe(name: str) -> str:

@@ -11,6 +11,7 @@ from balmer.discovery import Table, discover
 from balmer.dynamics.carryover import row_weights
 from balmer.dynamics.series import Series, shifted, with_lags
 from balmer.dynamics.system import System
+from balmer.knowledge.units import bare_name, header_unit
 from balmer.search.epoch import run_epoch
 from balmer.settings import Settings
 
@@ -49,5 +50,12 @@ def step_table(series: Series, lags: int) -> Table:
             f"Too few samples: a map needs {_FEWEST_STEPS} runs of {lags + 1} consecutive values, "
             f"and there are {whole.sum()}."
         )
-    targets = {f"{state}_next": y for state, y in zip(series.states, Y[whole].T, strict=True)}
-    return Table(X[whole], targets, series.map_names(lags))
+    names = series.map_names(lags)
+    targets = dict(
+        zip((f"{bare_name(state)}_next" for state in series.states), Y[whole].T, strict=True)
+    )
+    units = list(map(header_unit, series.states))
+    if not any(units):
+        return Table(X[whole], targets, names)
+    lagged = dict(zip(names, units * lags, strict=False))
+    return Table(X[whole], targets, names, X_units=lagged, y_units=units)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from balmer.dynamics.advice import Adviser, read_brief
 from balmer.dynamics.course import trace
 from balmer.dynamics.landmarks import blurred, condense, tabulate
 from balmer.dynamics.outcome import conclude
@@ -17,12 +18,9 @@ from balmer.dynamics.standings import Form, Standings, shape
 from balmer.dynamics.starts import borrowed, polynomials
 from balmer.dynamics.system import System
 from balmer.dynamics.view import PRECISE
-from balmer.finish.finalists import Finalist, finalists
-from balmer.formula.operators import operators_named
+from balmer.finish.finalists import Finalist
 from balmer.formula.tree import Formula, columns, size
-from balmer.search.budget import Budget, spend
-from balmer.search.noise import NoiseModel
-from balmer.search.problem import DEFAULT_OPERATORS, Problem
+from balmer.search.budget import spend
 from balmer.search.rows import Rows
 from balmer.search.run import Search
 from balmer.settings import Settings
@@ -33,6 +31,7 @@ _PATIENCE = {"exact": 3.0, "within noise": 30.0, "approximate": 150.0}  # times 
 _LONGEST_PATIENCE = 250_000
 _MOST_ROUNDS = 30  # with no limit given
 _FIRST_TIMED_ROUND = 2
+_CURVE_ROUNDS = 3  # for a template that leaves only constants to find
 
 
 def discover_ode(
@@ -42,20 +41,19 @@ def discover_ode(
     progress: Callable[[Search], None] | None = None,
 ) -> System:
     """Search for each state's derivative of this order. Ctrl-C keeps the result so far."""
+    brief = read_brief(series, order, settings)
+    brief.prepare()
     with (
-        spend(settings, settings.random_state, progress) as budget,
+        spend(settings, brief.seed, progress) as budget,
         # The matrices are small, and their last digits must not depend on the number of cores.
         threadpool_limits(1),
         np.errstate(all="ignore"),
     ):
-        standings = Standings(trace(usable(series, order), order))
-        rounds = _Rounds(series, standings, settings, budget)
-        rounds.run()
-        results = (
-            conclude(series, standings, state, settings.model_selection, budget)
-            for state in rounds.states
-        )
-        return System("ode", order, tuple(results))
+        adviser, states = Adviser(brief, budget), range(len(series.states))
+        standings = Standings(trace(usable(series, order), order), [*map(adviser.is_plain, states)])
+        _Rounds(standings, adviser).run()
+        results = [conclude(series, standings, k, settings.model_selection) for k in states]
+    return System("ode", order, brief.present(dict(enumerate(results)), budget))
 
 
 class _Spent(Exception):
@@ -67,18 +65,11 @@ class _Spent(Exception):
 
 
 class _Rounds:
-    def __init__(
-        self, series: Series, standings: Standings, settings: Settings, budget: Budget
-    ) -> None:
-        self.series, self.standings = series, standings
-        self.settings, self.budget = settings, budget
+    def __init__(self, standings: Standings, adviser: Adviser) -> None:
+        self.standings, self.adviser, self.budget = standings, adviser, adviser.budget
         self.order = standings.course.order
-        self.names = series.ode_names(self.order)
-        self.time_column = len(self.names) - 1
-        self.states = range(len(series.states))
-        self.operators = operators_named(
-            DEFAULT_OPERATORS if settings.operators is None else settings.operators
-        )
+        self.time_column = len(adviser.brief.names) - 1
+        self.states = range(len(standings.chosen))
         self.count = 0  # of the rounds so far
         self.waited = [0 for _ in self.states]  # evaluations since the equation last changed
         # The system's shapes when each equation was last fitted to its simulation.
@@ -89,19 +80,17 @@ class _Rounds:
         self, state: int, rows: Rows, starts: Sequence[Formula], evaluations: int
     ) -> list[Finalist]:
         """Every search for a right-hand side. The rows hold the first so many of the names."""
-        width, began = rows.X.shape[1], time.perf_counter()
-        target = self.series.derivative(self.series.states[state], self.order)
-        noise, most = (NoiseModel("additive"),), self.settings.max_size
-        problem = Problem(self.names[:width], target, rows, noise, self.operators, most)
+        width, began, budget = rows.X.shape[1], time.perf_counter(), self.budget
         starts = [formula for formula in starts if max(columns(formula), default=0) < width]
-        is_cut = evaluations and self.budget.evaluations and self.budget.is_spent
-        search = self.budget.search(problem, 0 if is_cut else evaluations, starts)
-        if search.evaluations:
-            self.waited[state] += search.evaluations
+        before = budget.evaluations
+        is_cut = evaluations and before and budget.is_spent
+        found = self.adviser.search(state, rows, starts, 0 if is_cut else evaluations)
+        if spent := budget.evaluations - before:
+            self.waited[state] += spent
             self.overhead_since += time.perf_counter() - began
-        elif evaluations and self.count:
+        elif evaluations and self.count and not self.adviser.is_curve(state):
             raise _Spent
-        return finalists(search)
+        return found
 
     def run(self) -> None:
         with contextlib.suppress(_Spent):
@@ -113,7 +102,7 @@ class _Rounds:
                 self.count += 1
         # An equation may have taken on terms only to make up for the faults of another.
         for state in self.states:
-            self.search_simulation(state, self.time_column + self.uses_time(state), 0)
+            self.search_simulation(state, self.adviser.width(state, self.uses_time(state)), 0)
 
     def is_done(self) -> bool:
         tired = self.budget.open_ended and self.count >= _MOST_ROUNDS
@@ -121,6 +110,8 @@ class _Rounds:
 
     def is_settled(self, state: int) -> bool:
         """The longer a formula that fits, the likelier a shorter one exists."""
+        if self.adviser.is_curve(state):
+            return self.count >= _CURVE_ROUNDS
         verdict, waited = self.standings.verdict(state), self.waited[state]
         patience = _PATIENCE[verdict] * (70 + size(self.formula(state)) ** 3)
         if verdict == "approximate" and self.standings.error(state) > PRECISE:
@@ -141,7 +132,7 @@ class _Rounds:
         work = 0 if self.is_settled(state) else min(_FIRST_WORK << count, _MOST_WORK)
         lost = not fits and count >= _FIRST_TIMED_ROUND and standings.error(state) > PRECISE
         # Time can imitate any state of one trajectory, so some rounds go without it.
-        width = self.time_column + ((lost or self.uses_time(state)) and count % 3 != 1)
+        width = self.adviser.width(state, (lost or self.uses_time(state)) and count % 3 != 1)
         if work and not (standings.orbit and fits):
             for form in standings.forms[state]:
                 self.search_course(state, form, width, work)

@@ -7,20 +7,17 @@ from dataclasses import replace
 from balmer.dynamics.series import Series
 from balmer.dynamics.standings import Standings
 from balmer.dynamics.view import PRECISE, View
-from balmer.finish.constants import _round_in_turn
+from balmer.finish.constants import round_in_turn
 from balmer.finish.front import SELECTIONS, Scored, equations, pareto
 from balmer.finish.result import Noise, Result, Verdict
 from balmer.formula.arrays import Floats
 from balmer.formula.tree import Formula, columns, free_constants, with_constants
-from balmer.search.budget import Budget
 
 # In nats: what rounding may cost, and the least by which any other formula trails the best.
 _ROUNDING_NATS, _TRAILING = 2.0, 0.3
 
 
-def conclude(
-    series: Series, standings: Standings, state: int, selection: str, budget: Budget
-) -> Result:
+def conclude(series: Series, standings: Standings, state: int, selection: str) -> Result:
     course, view = standings.course, standings.view(state)
     spread, explicit = course.spreads[state], standings.form(state).explicit
 
@@ -62,8 +59,6 @@ def conclude(
         Noise("additive", error, 0.0),
         verdict,
         explanation,
-        budget.evaluations,
-        budget.seed,
     )
 
 
@@ -83,7 +78,7 @@ def _rounded(view: View, formula: Formula, covariance: Floats) -> Formula:
             return zero
     precise = view.error(view.residuals(formula)) < PRECISE
     for caution in (1e3, 30.0, 1.0, 0.03) if precise else (1.0, 0.03):
-        values = _round_in_turn(free_constants(formula), covariance, caution)
+        values = round_in_turn(free_constants(formula), covariance, caution)
         if cost(rounded := with_constants(formula, values)) <= cost(formula) + _ROUNDING_NATS:
             return rounded
     return formula

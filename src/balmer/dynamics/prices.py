@@ -1,7 +1,7 @@
 """What a right-hand side pays, in nats, beyond the price that the search gave it."""
 
 from balmer.dynamics.course import Course
-from balmer.finish.choice import _EXPLOSION
+from balmer.finish.choice import EXPLOSION
 from balmer.finish.finalists import Finalist
 from balmer.finish.probes import between_rows, explodes
 from balmer.formula.tree import Call, Constant, Formula, columns, walk
@@ -30,7 +30,7 @@ class Surcharges:
         nats = sum(map(_node_price, walk(formula)))
         nats += _TIME * (self._probes.shape[1] - 1 in columns(formula))
         wild = is_explicit and explodes(formula, self._probes, self._slopes[:, :, state])
-        return nats + _EXPLOSION * wild
+        return nats + EXPLOSION * wild
 
 
 def _node_price(node: Formula) -> float:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from balmer.formula.arrays import Floats
+from balmer.knowledge.units import bare_name
 
 _MOST = {"order": 6, "lags": 100}
 _FEWEST_SPARE = 3  # samples of a state, beyond those that only say where it starts
@@ -32,11 +33,11 @@ class Series:
         return (*lower, *self.inputs, self.time)
 
     def derivative(self, state: str, order: int) -> str:
-        return f"{state}_{'t' * order}" if order else state
+        return f"{bare_name(state)}_{'t' * order}" if order else state
 
     def map_names(self, lags: int) -> tuple[str, ...]:
         """What a map may use: x, y, x_lag1, y_lag1, …, then the inputs."""
-        earlier = [f"{state}_lag{k}" for k in range(1, lags) for state in self.states]
+        earlier = [f"{bare_name(state)}_lag{k}" for k in range(1, lags) for state in self.states]
         return (*self.states, *earlier, *self.inputs)
 
     def check(self, kind: str, order: int) -> None:

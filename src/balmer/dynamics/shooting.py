@@ -13,7 +13,7 @@ from balmer.dynamics.course import Course
 from balmer.dynamics.levels import likeliest_levels
 from balmer.dynamics.likelihood import DRIFTS, Errors, Likelihood
 from balmer.dynamics.view import PRECISE, View
-from balmer.finish.verdict import _has_pattern
+from balmer.finish.verdict import has_pattern
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import Formula, free_constants
 from balmer.search.noise import rms
@@ -55,7 +55,7 @@ class Orbit:
         """Whether the state drifts from its equation, or its errors show a pattern."""
         errors, known = self._innovations(state)
         samples, times = self.guess.samples[known], np.flatnonzero(known).astype(float)
-        return self.drifts(state) or _has_pattern(errors[known], samples, times, [state])
+        return self.drifts(state) or has_pattern(errors[known], samples, times, [state])
 
     def levels(self) -> Floats:
         """The likeliest sizes of the noise, as `Errors` holds them."""

@@ -60,12 +60,12 @@ class Form:
 
 
 class Standings:
-    def __init__(self, course: Course) -> None:
+    def __init__(self, course: Course, may_multiply: Sequence[bool]) -> None:
         self.course = course
         states = range(len(course.noise))
         crossing = [k for k in states if np.ptp(np.sign(course.points[:, k])) == 2]
-        multipliers = [None, *crossing] if course.order > 1 else [None]
-        self.forms = [[Form(weak_view(course, k, m), m) for m in multipliers] for k in states]
+        multipliers = [[None, *crossing * (course.order > 1 and may)] for may in may_multiply]
+        self.forms = [[Form(weak_view(course, k, m), m) for m in multipliers[k]] for k in states]
         self.chosen = [_NOTHING for _ in states]
         self.fronts: list[list[Finalist]] = [[] for _ in states]
         self.orbit: Orbit | None = None

@@ -42,7 +42,7 @@ from balmer.search.run import Search
 # In nats: descriptions this close are as good as each other.
 _TIE = 3.0
 # Enough to outweigh what a spike gains by passing through an outlier at the edge of the data.
-_EXPLOSION = 30.0
+EXPLOSION = 30.0
 CHECKED_ROWS = 4096
 # A plain curve fit keeps the digits that other programs would print.
 _CURVE_CARE = 1e-4
@@ -93,7 +93,7 @@ class _Jury:
             formula = refine(formula, self.table.take(self.shortlist.places), self.noise)[0]
         formula = formula if untouched else self.rounder.evenly(formula)
         price = finalist.price + pole_price(len(y)) * runs_wild(formula, self.probes, y)
-        price += _EXPLOSION * explodes(formula, self.outskirts, y)
+        price += EXPLOSION * explodes(formula, self.outskirts, y)
         return self.score(formula, price + _TIE * bool(columns(formula)))
 
     def polish(self, rough: Scored) -> tuple[Scored, Errors]:

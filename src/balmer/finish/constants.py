@@ -52,7 +52,7 @@ class Rounder:
         # An exact fit's errors come from rounding, which does not average out as noise does.
         exact = self._distance(predicted, self.y) < FLOAT_NOISE
         for caution in (1e3 if exact else self.care, self.care, 0.03 * self.care):
-            values = _round_in_turn(free_constants(formula), errors.shared, caution)
+            values = round_in_turn(free_constants(formula), errors.shared, caution)
             rounded = with_constants(formula, values)
             if per_group(formula):
                 own = _round_groups(formula, values - free_constants(formula), errors, caution)
@@ -69,7 +69,7 @@ class Rounder:
         return self.care * error * math.sqrt(2 * nats / self.count) + 0.01 * FLOAT_NOISE
 
 
-def _round_in_turn(constants: list[float], covariance: Floats, caution: float) -> Floats:
+def round_in_turn(constants: list[float], covariance: Floats, caution: float) -> Floats:
     values, left = np.array(constants), covariance.copy()
     for i in range(len(values)):
         deviation = math.sqrt(max(left[i, i], 0.0))

@@ -67,7 +67,7 @@ def judge(
     else:
         scores = _ranks(weights * residuals[sample])
     grouped = bool(per_group(formula))
-    if _has_pattern(scores, X[sample], predicted[sample], columns(formula), grouped):
+    if has_pattern(scores, X[sample], predicted[sample], columns(formula), grouped):
         return "approximate", (
             f"The formula leaves {scatter}. The errors show a pattern. Use it only "
             "within the range of the data; a longer search, other operators or another "
@@ -95,7 +95,7 @@ def is_exact(formula: Formula, rows: Rows, predicted: Floats) -> bool:
     )
 
 
-def _has_pattern(
+def has_pattern(
     scores: Floats, X: Floats, predicted: Floats, used: list[int], grouped: bool = False
 ) -> bool:
     """Whether neighbouring rows have like residuals: along any column, or in all the used ones."""

@@ -1,6 +1,7 @@
 """A fit's options read against its columns: each target's problem, and what is known of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from balmer.finish.losses import read_loss
@@ -13,6 +14,7 @@ from balmer.knowledge.template import Vocabulary
 from balmer.knowledge.units import Units
 from balmer.numeric.curves import fit_batch
 from balmer.numeric.routines import new_routines
+from balmer.search.budget import Budget
 from balmer.search.noise import NoiseModel
 from balmer.search.problem import DEFAULT_OPERATORS, Problem
 from balmer.search.rows import Rows
@@ -76,10 +78,10 @@ class Brief:
     def seed(self) -> int | None:
         """A warm start must not repeat the draws that led to it."""
         seed = self.settings.random_state
-        return None if seed is None else int(seed) + self.earlier_evaluations
+        return None if seed is None else int(seed) + self._earlier_evaluations
 
     @property
-    def earlier_evaluations(self) -> int:
+    def _earlier_evaluations(self) -> int:
         return self.settings.earlier[0].evaluations if self.settings.earlier else 0
 
     def needs_rounds(self, place: int) -> bool:
@@ -103,6 +105,15 @@ class Brief:
             names, self.targets[place], rows, models, self.operators, most, self.constraints
         )
 
-    def present(self, place: int, result: Result) -> Result:
-        units = self.known[place].units
-        return without_hidden_names(with_units(result, units) if units else result)
+    def present(self, results: Mapping[int, Result], budget: Budget | None) -> tuple[Result, ...]:
+        """With their constants' units, and with what repeats the run."""
+        spent = self._earlier_evaluations + (budget.evaluations if budget else 0)
+        seed = self.settings.random_state
+        seed = budget.seed if seed is None and budget else seed or 0
+        shown = (
+            with_units(results[k], known.units) if known.units else results[k]
+            for k, known in enumerate(self.known)
+        )
+        return tuple(
+            replace(without_hidden_names(each), evaluations=spent, seed=seed) for each in shown
+        )

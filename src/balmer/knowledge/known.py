@@ -1,6 +1,6 @@
 """What is known of one target before the search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from balmer.finish.losses import Loss
 from balmer.formula.tree import Formula
@@ -16,6 +16,10 @@ class Knowledge:
     loss: Loss | None = None
     units: Units | None = None
     labels: tuple[str, ...] = ()  # of the groups
+
+    def in_columns(self, count: int) -> "Knowledge":
+        """For a table with only the first so many columns."""
+        return replace(self, units=self.units and self.units.of_first(count))
 
     @property
     def is_plain(self) -> bool:

@@ -65,6 +65,17 @@ def _parse(unit: Any, column: str) -> Any:
     raise ValueError(f"The unit {text[:_LONGEST]!r} of {column!r} is not one that Pint knows.")
 
 
+def header_unit(header: str) -> str | None:
+    """`m/s` for `speed [m/s]`."""
+    if not (parts := _HEADER.fullmatch(header)):
+        return None
+    try:
+        return str(_parse(parts[2], header))
+    except ValueError as error:
+        warnings.warn(f"{error} It is taken as a pure number.", stacklevel=2)
+        return None
+
+
 def _column_units(given: Any, names: Sequence[str], option: str) -> list[Any] | None:
     """From a list, a dict by name or the headers. None if no column has a unit."""
     if isinstance(given, str) or hasattr(given, "dimensionality"):
@@ -82,11 +93,8 @@ def _column_units(given: Any, names: Sequence[str], option: str) -> list[Any] | 
             )
         units[spellings[name]] = _parse(unit, name)
     for name in names:
-        if name not in units and (parts := _HEADER.fullmatch(name)):
-            try:
-                units[name] = _parse(parts[2], name)
-            except ValueError as error:
-                warnings.warn(f"{error} It is taken as a pure number.", stacklevel=2)
+        if name not in units and (unit := header_unit(name)) is not None:
+            units[name] = _parse(unit, name)
     return [units.get(name, _parse("", name)) for name in names] if units else None
 
 
@@ -99,6 +107,11 @@ class Units:
     scales: Floats
     offsets: Floats
     target_known: bool
+
+    def of_first(self, inputs: int) -> "Units":
+        kept = [*range(inputs), -1]
+        arrays = self.dimensions[kept], self.scales[kept], self.offsets[kept]
+        return Units(tuple(self.units[k] for k in kept), *arrays, self.target_known)
 
 
 def read_units(

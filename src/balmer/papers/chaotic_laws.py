@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.integrate import solve_ivp
 
-from balmer.discovery import Settings, Table, discover
+from balmer.discovery import Table, discover
 from balmer.dynamics.odes import discover_ode
 from balmer.dynamics.series import Series, Trajectory
 from balmer.evolution.generations import Evolution
@@ -18,6 +18,7 @@ from balmer.formula.text import parse, to_text
 from balmer.formula.tree import Formula
 from balmer.papers.experiment import Result, compare, experiment
 from balmer.papers.terms import coefficient_errors
+from balmer.settings import Settings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
