@@ -11,7 +11,7 @@ from balmer.dynamics.levels import likeliest_levels
 from balmer.dynamics.quotients import divided
 from balmer.dynamics.records import usable
 from balmer.dynamics.series import Series, Trajectory
-from balmer.dynamics.shooting import shoot
+from balmer.dynamics.shooting import simulated
 from balmer.dynamics.smoothing import smooth
 from balmer.dynamics.starts import borrowed
 from balmer.dynamics.weak import weak_view
@@ -46,7 +46,7 @@ def test_shooting_gives_the_least_squares_fit_of_one_whole_simulation():
     x[50:60] = np.nan
     reference = least_squares(lambda p: np.nan_to_num(pendulum(*p)[:, 0] - x), [2.3, 0.15, 2.5, 0])
     start = parse("0 - 2.1*sin(x) - 0.2*v", "xv")
-    orbit = shoot(trace((trajectory(T, x),), 2), [start], None, [0])
+    orbit = simulated(trace((trajectory(T, x),), 2), [start], None, [0])
     covariance = np.linalg.inv(reference.jac.T @ reference.jac) * 2 * reference.cost / 226
     errors = np.sqrt(np.diag(covariance))[:2]
     assert (np.abs(free_constants(orbit.guess.formulas[0]) - reference.x[:2]) < 0.1 * errors).all()
@@ -59,8 +59,8 @@ def test_a_wrong_equation_drifts_and_an_undefined_one_has_no_orbit():
     x = pendulum(2.3, 0.15, 2.5, 0) + np.random.default_rng(0).normal(0, 0.01, (len(T), 2))
     course, speed = trace((trajectory(T, x),), 1), parse("v", "xv")
     for text, drifts in [("-2.2*sin(x) - 0.1*v", False), ("-1.5*x", True)]:
-        assert shoot(course, [speed, parse(text, "xv")], None, [0, 1]).drifts(1) == drifts
-    assert shoot(course, [speed, parse("log(x)", "xv")], None, [0, 1]) is None
+        assert simulated(course, [speed, parse(text, "xv")], None, [0, 1]).drifts(1) == drifts
+    assert simulated(course, [speed, parse("log(x)", "xv")], None, [0, 1]) is None
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])

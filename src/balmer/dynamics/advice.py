@@ -1,9 +1,13 @@
 """What the user knows, brought to bear on each search for a right-hand side."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from balmer.dynamics.series import Series
 from balmer.finish.finalists import Finalist, finalists
+from balmer.finish.losses import Loss, read_loss
 from balmer.formula.tree import Formula, columns
 from balmer.knowledge.brief import Brief
 from balmer.knowledge.inquiry import Inquiry
@@ -14,13 +18,16 @@ from balmer.search.rows import Rows
 from balmer.settings import Settings
 
 
-def read_brief(series: Series, order: int, settings: Settings) -> Brief:
+def read_brief(series: Series, order: int, settings: Settings) -> tuple[Brief, Loss | None]:
+    """A loss is kept apart, since it is of the states, which no search for a derivative sees."""
     names = series.ode_names(order)
     targets = [series.derivative(state, order) for state in series.states]
-    brief = Brief(settings, names, targets, _units(series, order, targets))
-    if any(known.loss for known in brief.known):
-        raise ValueError("Differential equations are fitted by least squares, so leave loss out.")
-    return brief
+    loss = None if settings.loss is None else read_loss(settings.loss)
+    if loss:
+        measured = np.concatenate([each.x for each in series.trajectories])
+        for state, values in zip(series.states, measured.T, strict=True):
+            loss.check(values[~np.isnan(values)], state)
+    return Brief(replace(settings, loss=None), names, targets, _units(series, order, targets)), loss
 
 
 def _units(series: Series, order: int, targets: list[str]) -> list[Units | None]:
@@ -50,7 +57,9 @@ class Adviser:
 
     def is_plain(self, state: int) -> bool:
         """Whether an equation may be searched for in another form, such as times a state."""
-        return not (self.brief.needs_rounds(state) or self.brief.constraints.has_shape)
+        brief = self.brief
+        divides = any(operator.name == "div" for operator in brief.operators)
+        return divides and not (brief.needs_rounds(state) or brief.constraints.has_shape)
 
     def is_curve(self, state: int) -> bool:
         return self.brief.known[state].is_curve

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from balmer.dynamics.course import NODES, STAGES, WEIGHTS, Course
+from balmer.dynamics.unknowns import Unknowns
 from balmer.dynamics.view import FINEST
 from balmer.formula.arrays import Floats, constant_slopes, evaluate, input_slopes
-from balmer.formula.tree import Formula, free_constants, with_constants
+from balmer.formula.tree import Formula
 
 _POWERS = np.arange(1, STAGES + 1)
 # From slopes at the nodes to the distance covered by each node.
@@ -37,7 +38,7 @@ class Steps:
     def __init__(self, course: Course, guess: Guess) -> None:
         formulas, samples, nodes = guess
         states, size = len(formulas), samples.shape[1]
-        self.course, self.guess = course, guess
+        self.course, self.guess, self.unknowns = course, guess, Unknowns(formulas)
         self.points = points = nodes.reshape(-1, nodes.shape[2])
         self._lower = size - states  # these components' slopes are other components
         values = [evaluate(formula, points) for formula in formulas]
@@ -57,7 +58,9 @@ class Steps:
         self._gains = steps * (np.kron(WEIGHTS, np.eye(size)) @ self._inverse)
         self.carry = np.eye(size) + self._gains @ self._jacobians.reshape(-1, stacked, size)
         # How the steps' ends move with each constant, and with a steady push on each equation.
-        self.responses = np.hstack([self.effect(*each) for each in enumerate(self._by_constants)])
+        self.responses = np.zeros((len(steps) * size, len(self.unknowns.values)))
+        for state, own in enumerate(self.unknowns.places):
+            self.responses[:, own] += self.effect(state, self._by_constants[state])
         self.pushes = self._gains.reshape(-1, size, STAGES, size).sum(axis=2)[:, :, self._lower :]
 
         self.seen = samples.copy()
@@ -81,8 +84,8 @@ class Steps:
 
     def towards(self, samples: Floats, step: Floats, share: float) -> Guess:
         """That share of the way to other samples, and to constants that have moved by `step`."""
-        formulas, before, nodes = self.guess
-        moves = np.split(step, np.cumsum([each.shape[1] for each in self._by_constants])[:-1])
+        _, before, nodes = self.guess
+        moves = [step[own] for own in self.unknowns.places]
         changes = np.column_stack(list(map(np.matmul, self._by_constants, moves)))
         starts, size = samples[self.course.firsts], samples.shape[1]
         changes = np.pad(changes, ((0, 0), (self._lower, 0))).reshape(len(starts), -1, 1)
@@ -90,11 +93,8 @@ class Steps:
         between = starts[:, None] + self.course.steps[:, None, None] * (_PARTWAY @ slopes)
         nodes = nodes.copy()
         nodes[:, :, :size] += share * (between - nodes[:, :, :size])
-        moved = (
-            with_constants(formula, free_constants(formula) + share * move)
-            for formula, move in zip(formulas, moves, strict=True)
-        )
-        return Guess(tuple(moved), before + share * (samples - before), nodes)
+        moved = self.unknowns.formulas(self.unknowns.values + share * step)
+        return Guess(moved, before + share * (samples - before), nodes)
 
     def _drive(self, starts: Floats) -> Floats:
         offsets = starts[:, None] - self.guess.nodes[:, :, : starts.shape[1]]

@@ -12,7 +12,7 @@ import numpy as np
 
 from balmer.dynamics.banded import Whitener
 from balmer.dynamics.collocation import Steps
-from balmer.dynamics.view import PRECISE, least_squares, misfit
+from balmer.dynamics.view import PRECISE, misfit
 from balmer.formula.arrays import Floats
 
 # The drift in one step, over the noise. Any but the first has a price, in nats.
@@ -38,7 +38,7 @@ class Likelihood:
         self.whiten = Whitener(bands)
         whitened = self.whiten(np.column_stack([steps.gaps.ravel(), steps.responses]))
         self.gaps, self.slopes = whitened[:, 0], whitened[:, 1:]
-        self.step = least_squares(self.slopes, self.gaps)[0]
+        self.step = steps.unknowns.solve(self.slopes, self.gaps).step
         self.residuals = self.gaps - self.slopes @ self.step
 
         # Each trajectory's start is unknown, which takes `order` observations of each state.
@@ -47,7 +47,12 @@ class Likelihood:
         logs -= self._by_state(~course.known * np.log(self._variances)) / 2
         self.units = np.exp(logs / self.counts) / course.spreads
         self.sizes = self._sizes(self.residuals)
-        self.misfit, self.misfit_before = map(self._misfit, (self.residuals, self.gaps))
+        self.misfit, self.misfit_before = map(self.misfit_of, (self.residuals, self.gaps))
+
+    @property
+    def weights(self) -> Floats:
+        """What brings the whitened errors of each state to a size of 1."""
+        return np.resize(1 / self.sizes, len(self.gaps))
 
     def likeliest_samples(self) -> Floats:
         steps, firsts = self.steps, self.steps.course.firsts
@@ -63,7 +68,7 @@ class Likelihood:
     def _sizes(self, residuals: Floats) -> Floats:
         return np.sqrt(self._by_state(residuals**2) / self.counts).clip(1e-6)
 
-    def _misfit(self, residuals: Floats) -> float:
+    def misfit_of(self, residuals: Floats) -> float:
         course = self.steps.course
         # A spare term could make up for the steps' own error, and must gain nothing by that.
         errors = np.maximum(self.units * self._sizes(residuals), self.steps.finest / course.spreads)

@@ -41,7 +41,7 @@ def discover_ode(
     progress: Callable[[Search], None] | None = None,
 ) -> System:
     """Search for each state's derivative of this order. Ctrl-C keeps the result so far."""
-    brief = read_brief(series, order, settings)
+    brief, loss = read_brief(series, order, settings)
     brief.prepare()
     with (
         spend(settings, brief.seed, progress) as budget,
@@ -49,10 +49,11 @@ def discover_ode(
         threadpool_limits(1),
         np.errstate(all="ignore"),
     ):
-        adviser, states = Adviser(brief, budget), range(len(series.states))
-        standings = Standings(trace(usable(series, order), order), [*map(adviser.is_plain, states)])
+        adviser, course = Adviser(brief, budget), trace(usable(series, order), order)
+        plain = [not loss and adviser.is_plain(state) for state in range(len(series.states))]
+        standings = Standings(course, brief.constraints, plain)
         _Rounds(standings, adviser).run()
-        results = [conclude(series, standings, k, settings.model_selection) for k in states]
+        results = conclude(series, standings, settings.model_selection, loss)
     return System("ode", order, brief.present(dict(enumerate(results)), budget))
 
 
@@ -100,6 +101,8 @@ class _Rounds:
                 if self.standings.orbit:
                     self.standings.reconsider()
                 self.count += 1
+        if self.count < 2 and not self.standings.orbit:
+            self.standings.reconsider()
         # An equation may have taken on terms only to make up for the faults of another.
         for state in self.states:
             self.search_simulation(state, self.adviser.width(state, self.uses_time(state)), 0)

@@ -12,10 +12,11 @@ from balmer.dynamics.collocation import Guess, Steps
 from balmer.dynamics.course import Course
 from balmer.dynamics.levels import likeliest_levels
 from balmer.dynamics.likelihood import DRIFTS, Errors, Likelihood
+from balmer.dynamics.unknowns import Unknowns
 from balmer.dynamics.view import PRECISE, View
 from balmer.finish.verdict import has_pattern
 from balmer.formula.arrays import Floats, evaluate
-from balmer.formula.tree import Formula, free_constants
+from balmer.formula.tree import Formula
 from balmer.search.noise import rms
 
 _MOST_STEPS = 10
@@ -69,9 +70,8 @@ class Orbit:
     def view(self, state: int) -> View:
         """How the simulation answers a change of one equation, once the others have adapted."""
         likelihood, steps, formulas = self.likelihood, self.likelihood.steps, self.guess.formulas
-        owners = [k for k, formula in enumerate(formulas) for _ in free_constants(formula)]
-        weights = np.resize(1 / likelihood.sizes, len(likelihood.gaps))
-        others = likelihood.slopes[:, np.not_equal(owners, state)]
+        weights = likelihood.weights
+        others = np.delete(likelihood.slopes, steps.unknowns.places[state], axis=1)
         others = np.linalg.qr(weights[:, None] * others)[0]
 
         def unexplained(whitened: Floats) -> Floats:
@@ -94,16 +94,15 @@ class Orbit:
         return errors, known
 
 
-@np.errstate(all="ignore")
-def shoot(
+def simulated(
     course: Course, formulas: Sequence[Formula], near: Orbit | None, changed: Sequence[int]
 ) -> Orbit | None:
     """The best constants and path, from the path of `near` or else the smoothed course.
 
-    Whether a state drifts is decided anew for those that are `changed`. With the formulas of `near`
-    itself, so is how the noise varies.
+    With the formulas of `near` itself, how the noise varies is decided anew.
     """
-    guess = Guess(tuple(formulas), course.samples, course.nodes)
+    unknowns = Unknowns(formulas)
+    guess = Guess(unknowns.formulas(unknowns.values), course.samples, course.nodes)
     errors = Errors(
         course.noise, np.ones(course.measured.shape), (len(DRIFTS) // 2,) * len(formulas)
     )
@@ -111,6 +110,12 @@ def shoot(
         guess, errors = near.guess._replace(formulas=guess.formulas), near.likelihood.errors
         if guess.formulas == near.guess.formulas:
             errors = errors._replace(levels=near.levels())
+    return shoot(course, guess, errors, changed)
+
+
+@np.errstate(all="ignore")
+def shoot(course: Course, guess: Guess, errors: Errors, changed: Sequence[int]) -> Orbit | None:
+    """Gauss-Newton steps. Whether a state drifts is decided anew for those that are `changed`."""
     if not (last := _linearise(course, guess, errors, ())):
         return None
     share, surprise = 1.0, math.inf

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,12 +10,14 @@ import numpy as np
 from balmer.dynamics.course import Course
 from balmer.dynamics.prices import Surcharges
 from balmer.dynamics.quotients import divided
-from balmer.dynamics.shooting import Orbit, shoot
+from balmer.dynamics.shooting import Orbit, simulated
 from balmer.dynamics.view import View
 from balmer.dynamics.weak import weak_view
+from balmer.finish.constants import with_digits
 from balmer.finish.finalists import Finalist
 from balmer.finish.result import Verdict
 from balmer.formula.tree import Constant, Formula, Variable, free_constants, with_constants
+from balmer.search.constraints import FORBIDDEN, Constraints
 from balmer.search.noise import rms
 
 _NOTHING = Finalist(Constant(0.0), math.inf, 0.0)
@@ -31,16 +33,13 @@ def shape(formula: Formula) -> Formula:
     return with_constants(formula, itertools.repeat(1.0))
 
 
-def _sketch(formula: Formula) -> Formula:
-    return with_constants(formula, (float(f"{value:.1e}") for value in free_constants(formula)))
-
-
 @dataclass
 class Form:
     """An equation's weak form. With a multiplier, formulas stand for the equation times that."""
 
     view: View
     multiplier: int | None
+    allows: Callable[[Formula], bool]
     best: Finalist = _NOTHING
     front: list[Finalist] = field(default_factory=list)
 
@@ -48,8 +47,9 @@ class Form:
         # As in a table, the data show a pole only if allowing it halves the squared error.
         doubt = 1.0 if self.multiplier is None else math.sqrt(2)
         for each in _contenders(finalists, is_noise=False):
-            formula, residuals, _ = self.view.polish(each.formula)
-            length = self.view.misfit(residuals * doubt) + each.price
+            formula = self.view.polish(each.formula).formula
+            length = self.view.misfit(self.view.residuals(formula) * doubt) + each.price
+            length += FORBIDDEN * (not self.allows(formula))
             if length < self.best.length:
                 self.best = Finalist(formula, length, each.price)
 
@@ -60,12 +60,14 @@ class Form:
 
 
 class Standings:
-    def __init__(self, course: Course, may_multiply: Sequence[bool]) -> None:
-        self.course = course
+    def __init__(self, course: Course, limits: Constraints, may_multiply: Sequence[bool]) -> None:
+        self.course, self.allows = course, limits.on_range(course.points)
         states = range(len(course.noise))
         crossing = [k for k in states if np.ptp(np.sign(course.points[:, k])) == 2]
         multipliers = [[None, *crossing * (course.order > 1 and may)] for may in may_multiply]
-        self.forms = [[Form(weak_view(course, k, m), m) for m in multipliers[k]] for k in states]
+        self.forms = [
+            [Form(weak_view(course, k, m), m, self.allows) for m in multipliers[k]] for k in states
+        ]
         self.chosen = [_NOTHING for _ in states]
         self.fronts: list[list[Finalist]] = [[] for _ in states]
         self.orbit: Orbit | None = None
@@ -130,8 +132,8 @@ class Standings:
 
     def _simulate(self, state: int, front: list[Finalist]) -> None:
         for each in _contenders(front, self.verdict(state) == "within noise"):
-            sketch = _sketch(each.formula)
-            if (state, sketch) not in self._tried and sketch != _sketch(self.chosen[state].formula):
+            sketch, held = (with_digits(f.formula, 2) for f in (each, self.chosen[state]))
+            if (state, sketch) not in self._tried and sketch != held:
                 self._tried.add((state, sketch))
                 system = [*self.chosen[:state], each, *self.chosen[state + 1 :]]
                 self._try(system, self.orbit, [state], _MARGIN)
@@ -153,17 +155,20 @@ class Standings:
     def _try(
         self, system: list[Finalist], near: Orbit | None, changed: Sequence[int], margin: float
     ) -> None:
-        orbit = shoot(self.course, [each.formula for each in system], near, changed)
-        if orbit and _length(orbit, system) < _length(self.orbit, self.chosen) - margin:
-            if _length(orbit, system) < _length(self.orbit, self.chosen) - _NEWS:
+        orbit = simulated(self.course, [each.formula for each in system], near, changed)
+        gain = self._length(self.orbit, self.chosen) - self._length(orbit, system)
+        if orbit and gain > margin:
+            if gain > _NEWS:
                 self._tried.clear()
             self.orbit = orbit
             pairs = zip(system, orbit.guess.formulas, strict=True)
             self.chosen = [each._replace(formula=formula) for each, formula in pairs]
 
-
-def _length(orbit: Orbit | None, system: list[Finalist]) -> float:
-    return orbit.misfit + sum(each.price for each in system) if orbit else math.inf
+    def _length(self, orbit: Orbit | None, system: list[Finalist]) -> float:
+        if not orbit:
+            return math.inf
+        breaches = sum(not self.allows(formula) for formula in orbit.guess.formulas)
+        return orbit.misfit + sum(each.price for each in system) + FORBIDDEN * breaches
 
 
 def _shortest(front: list[Finalist], weight: float) -> Finalist:

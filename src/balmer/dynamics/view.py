@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from balmer.dynamics.unknowns import Unknowns
+from balmer.finish.constants import round_in_turn
 from balmer.formula.arrays import Floats, constant_slopes, evaluate
-from balmer.formula.tree import Formula, free_constants, with_constants
+from balmer.formula.tree import Formula, free_constants
 from balmer.search.noise import rms
 
 # Errors under this share of a state's spread, and all errors on data without noise, are an
@@ -17,6 +19,7 @@ PRECISE = 1e-4
 _FEW = 12
 # No state is taken to be known better than this share of its spread.
 FINEST = 1e-11
+ROUNDING_NATS = 2.0  # what shorter constants may cost
 _STEPS = 6
 
 
@@ -28,21 +31,21 @@ def misfit(error: float, count: int, noisy: bool) -> float:
     return gained * (count if noisy and gained > 0 else min(count, _FEW))
 
 
-def least_squares(slopes: Floats, residuals: Floats) -> tuple[Floats, Floats]:
-    """The step that best explains residuals of size 1, and a square root of its covariance."""
-    lengths = np.linalg.norm(slopes, axis=0)
-    lengths[lengths == 0] = 1
-    left, singular, right = np.linalg.svd(slopes / lengths, full_matrices=False)
-    singular = np.maximum(singular, 1e-14)
-    root = right.T / singular / lengths[:, None]
-    # What the data leave open stays as it is.
-    return root @ (left.T @ residuals * (singular > 1e-10)), root
+def rounded(
+    values: Floats, covariance: Floats, cost: Callable[[Floats], float], is_precise: bool
+) -> Floats:
+    """An integrator's errors do not average out, so precise data are rounded beyond their bars."""
+    allowed = cost(values) + ROUNDING_NATS
+    for caution in (1e3, 30.0, 1.0, 0.03) if is_precise else (1.0, 0.03):
+        if cost(shorter := round_in_turn(list(values), covariance, caution)) <= allowed:
+            return shorter
+    return values
 
 
 class Polished(NamedTuple):
     formula: Formula
-    residuals: Floats
     covariance: Floats
+    open: Any  # by constant: whether the data leave it undetermined
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,9 @@ class View:
     def misfit(self, residuals: Floats) -> float:
         return misfit(self.error(residuals), self.count, self.noisy)
 
+    def cost(self, formula: Formula) -> float:
+        return self.misfit(self.residuals(formula))
+
     def residuals(self, formula: Formula) -> Floats:
         return self.target - self.respond(evaluate(formula, self.points))
 
@@ -69,16 +75,20 @@ class View:
     def polish(self, formula: Formula) -> Polished:
         """Finish a fit that is nearly done, by Gauss-Newton steps."""
         residuals, root = self.residuals(formula), np.zeros((len(free_constants(formula)), 0))
+        left_open = np.zeros(len(root), dtype=bool)
         for _ in range(_STEPS):
-            slopes = self.respond(constant_slopes(formula, self.points))
+            slopes, unknowns = (
+                self.respond(constant_slopes(formula, self.points)),
+                Unknowns([formula]),
+            )
             if not (np.isfinite(slopes).all() and np.isfinite(residuals).all()):
                 break
-            step, root = least_squares(slopes, residuals)
-            trial = with_constants(formula, free_constants(formula) + step)
+            step, root, left_open = unknowns.solve(slopes, residuals)
+            (trial,) = unknowns.formulas(unknowns.values + step)
             before, after = self.error(residuals), self.residuals(trial)
             if self.error(after) < before:
                 formula, residuals = trial, after
             if not self.error(after) < before * (1 - 0.05 / self.count):
                 break
         variance = residuals @ residuals / max(self.count - len(root), 1)
-        return Polished(formula, residuals, variance * root @ root.T)
+        return Polished(formula, variance * root @ root.T, left_open)

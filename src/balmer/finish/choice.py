@@ -122,11 +122,7 @@ def finish(shortlist: Shortlist, selection: str, sigma: Floats | None) -> Result
 
     scored = [jury.contest(finalist, untouched=False) for finalist in jury.shortlist.contenders]
     if not (scored := list(filter(stands, scored + pinned))):
-        advice = "bound its constants" if shortlist.is_curve else "search for longer"
-        raise ValueError(
-            f"No formula that was found for {problem.target!r} is defined on every row and meets "
-            f"the constraints. Loosen them, or {advice}."
-        )
+        raise none_allowed(problem.target, shortlist.is_curve)
     scored = _break_ties(scored, shortlist.is_exact)
     front = pareto(scored, min(scored, key=lambda entry: entry.length))
     rough = front[SELECTIONS[selection](equations(front))]
@@ -163,7 +159,15 @@ def finish(shortlist: Shortlist, selection: str, sigma: Floats | None) -> Result
         loss=str(loss) if isinstance(loss, Loss) else "",
         groups=None if by_group is None else Groups(shortlist.labels, by_group),
     )
-    return _flag_open(result, errors.open)
+    return result.leaving_open(errors.open)
+
+
+def none_allowed(target: str, is_curve: bool) -> ValueError:
+    advice = "bound its constants" if is_curve else "search for longer"
+    return ValueError(
+        f"No formula that was found for {target!r} is defined on every row and meets the "
+        f"constraints. Loosen them, or {advice}."
+    )
 
 
 def _break_ties(scored: list[Scored], is_exact: bool) -> list[Scored]:
@@ -181,15 +185,6 @@ def _break_ties(scored: list[Scored], is_exact: bool) -> list[Scored]:
         return best.length - 0.01 * (best.size - entry.size) if near else entry.length
 
     return [replace(entry, length=length(entry)) for entry in scored]
-
-
-def _flag_open(result: Result, places: tuple[int, ...]) -> Result:
-    if not places:
-        return result
-    names = np.take(list(result.constants()), places).tolist()
-    listed = ", ".join(names[:6]) + (f" and {len(names) - 6} more" if names[6:] else "")
-    explanation = f"{result.explanation} The data do not determine {listed}."
-    return replace(result, undetermined=places, explanation=explanation)
 
 
 def finishing_seconds(search: Search) -> float:

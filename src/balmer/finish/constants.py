@@ -21,6 +21,13 @@ def _to_digits(value: float, digits: int) -> float:
     return float(f"{value:.{digits - 1}e}")
 
 
+def with_digits(formula: Formula, digits: int) -> Formula:
+    shorter = with_constants(formula, [_to_digits(v, digits) for v in free_constants(formula)])
+    if not (own := per_group(formula)):
+        return shorter
+    return with_group_values(shorter, [[_to_digits(v, digits) for v in g.values] for g in own])
+
+
 class Rounder:
     """Shortens constants without a noticeable change in the likelihood of all `count` rows.
 
@@ -34,13 +41,10 @@ class Rounder:
 
     def evenly(self, formula: Formula) -> Formula:
         """Give all constants the same number of digits, as few as will do."""
-        values, predicted = free_constants(formula), evaluate(formula, self.X)
-        allowed, own = self._allowed_shift(predicted, nats=0.2), per_group(formula)
+        predicted = evaluate(formula, self.X)
+        allowed = self._allowed_shift(predicted, nats=0.2)
         for digits in range(int(np.clip(-math.log10(allowed), 3, 17)), 17):
-            rounded = with_constants(formula, [_to_digits(value, digits) for value in values])
-            if own:
-                short = [[_to_digits(value, digits) for value in leaf.values] for leaf in own]
-                rounded = with_group_values(rounded, short)
+            rounded = with_digits(formula, digits)
             if self._distance(evaluate(rounded, self.X), predicted) <= allowed:
                 return rounded
         return formula

@@ -1,7 +1,7 @@
 """What a search returns. It holds no data rows, and using it compiles nothing."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -156,6 +156,14 @@ class Result:
             | ({"unit": self.units[k]} if self.units else {})
             for place, (name, value, error, k) in enumerate(rows)
         }
+
+    def leaving_open(self, places: tuple[int, ...]) -> "Result":
+        if not places:
+            return self
+        names = np.take(list(self.constants()), places).tolist()
+        listed = ", ".join(names[:6]) + (f" and {len(names) - 6} more" if names[6:] else "")
+        explanation = f"{self.explanation} The data do not determine {listed}."
+        return replace(self, undetermined=places, explanation=explanation)
 
     @np.errstate(all="ignore")
     def deviations(self, X: Floats) -> Floats:

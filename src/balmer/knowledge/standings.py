@@ -10,13 +10,13 @@ from balmer.finish.refinement import misfit_of
 from balmer.formula.tree import size
 from balmer.knowledge.fits import Bench, Fit
 from balmer.knowledge.units import Units
+from balmer.search.constraints import FORBIDDEN
 from balmer.search.noise import MIXED, NoiseModel, likeliest, rms
 from balmer.search.problem import Problem
 from balmer.search.rows import Rows
 
 # Under this relative error all losses agree, and least squares is the quickest to finish.
 _PRECISE = 1e-6
-_FORBIDDEN = 1e9  # nats, so that a formula against the constraints leads only while no other does
 _ROBUST = NoiseModel("additive", heavy=True)
 
 
@@ -38,7 +38,7 @@ class Standings:
 
     def enter(self, fit: Fit) -> None:
         if not self._allows(fit.formula):
-            fit = replace(fit, length=fit.length + _FORBIDDEN)
+            fit = replace(fit, length=fit.length + FORBIDDEN)
         rival = self._by_size.setdefault(size(fit.formula), fit)
         if fit.length < rival.length:
             self._by_size[size(fit.formula)] = fit

@@ -12,6 +12,7 @@ ARITHMETIC = ("add", "sub", "mul", "div", "neg", "square", "cube", "sqrt")
 
 # A fall of this share of the values is rounding.
 FLAT = 1e-12
+FORBIDDEN = 1e9  # nats, so that a formula against the constraints leads only while no other does
 _PAIRS = 8192  # of probes, for the final check
 
 
