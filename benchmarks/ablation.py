@@ -14,12 +14,13 @@ import numpy as np
 
 from balmer.formula.operators import operators_named
 from balmer.formula.symbolic import to_sympy
-from balmer.search import islands, run
-from balmer.search.epoch import run_epoch
-from balmer.search.habits import HABITS, MOVES, Habits
-from balmer.search.noise import MODELS
-from balmer.search.problem import DEFAULT_MAX_SIZE, DEFAULT_OPERATORS, Problem
-from balmer.search.rows import Rows
+from balmer.problem.noise import MODELS
+from balmer.problem.rows import Rows
+from balmer.problem.statement import DEFAULT_MAX_SIZE, DEFAULT_OPERATORS, Problem
+from balmer.search import run
+from balmer.search.candidates.habits import HABITS, Habits
+from balmer.search.islands import colonies
+from balmer.search.islands.epoch import run_epoch
 from balmer.search.run import Search
 from benchmarks import laws
 
@@ -29,29 +30,30 @@ SCREENING_SEED = 100
 
 
 def without_moves(*names):
-    return mock.patch.dict(MOVES, dict.fromkeys(names, 0.0))
+    moves = [m._replace(weight=0.0) if m.apply.__name__ in names else m for m in colonies.MOVES]
+    return mock.patch.object(colonies, "MOVES", moves)
 
 
 def with_habits(**changes):
     habits = Habits.from_buffer_copy(HABITS)
     for name, value in changes.items():
         setattr(habits, name, value)
-    return mock.patch.object(islands, "HABITS", habits)
+    return mock.patch.object(colonies, "HABITS", habits)
 
 
 VARIANTS = {
     "everything": with_habits(),
-    "no pursuit moves": without_moves("pursue a term", "pursue a correction", "pursue a power"),
+    "no pursuit moves": without_moves("pursue_term", "pursue_correction", "pursue_factor"),
     "no rebuilding": without_moves("rebuild"),
     "no logarithmic head": with_habits(logarithmic=0),
     "no borrowed parts": with_habits(borrowing=0),
     "no speculation": with_habits(speculation=0),
     "no replacement": with_habits(replacement=0),
     "no size caps": with_habits(least_cap=1000),
-    "no restarts": mock.patch.object(islands, "SHORTEST_LIFE", math.inf),
+    "no restarts": mock.patch.object(colonies, "SHORTEST_LIFE", math.inf),
     "no hard rows": mock.patch.object(run, "hard_rows", lambda *_: np.zeros(0, dtype=int)),
     "no memory of shapes": with_habits(boredom=0),
-    "no constant mutation": without_moves("mutate a constant"),
+    "no constant mutation": without_moves("mutate_constant"),
     "no learned probabilities": with_habits(learning=False),
 }
 

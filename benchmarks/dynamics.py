@@ -12,11 +12,11 @@ import sympy
 from scipy.integrate import solve_ivp
 from scipy.optimize import least_squares
 
-from balmer.dynamics.odes import discover_ode
+from balmer.dynamics.odes.rounds import discover_ode
 from balmer.dynamics.series import Series, Trajectory
 from balmer.formula.arrays import evaluate, input_slopes
 from balmer.formula.symbolic import to_sympy
-from balmer.search.epoch import run_epoch
+from balmer.search.islands.epoch import run_epoch
 from balmer.settings import Settings
 from benchmarks import dynamics_problems, peers, runner
 from benchmarks.parametric import size

@@ -14,10 +14,10 @@ import sympy
 from balmer.formula.operators import operators_named
 from balmer.formula.symbolic import to_sympy
 from balmer.formula.text import parse
-from balmer.search.form import MAX_SIZE
-from balmer.search.noise import MODELS, NoiseModel, likeliest
-from balmer.search.problem import DEFAULT_OPERATORS, Problem
-from balmer.search.rows import Rows
+from balmer.problem.noise import MODELS, NoiseModel, likeliest
+from balmer.problem.rows import Rows
+from balmer.problem.statement import DEFAULT_OPERATORS, Problem
+from balmer.search.candidates.form import MAX_SIZE
 from balmer.search.run import Search
 from benchmarks import laws, runner
 from benchmarks.parametric import evaluate

@@ -24,8 +24,8 @@ import numpy as np
 import sympy
 
 from balmer import SymbolicRegressor
+from balmer.budget import checkpoint
 from balmer.discovery import Table, discover
-from balmer.search import checkpoint
 from balmer.settings import Settings
 from benchmarks import fuzzing, judge
 from benchmarks.parametric import evaluate

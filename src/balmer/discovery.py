@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from balmer.budget.spending import spend
 from balmer.checks import check_table, check_weights
 from balmer.finish.choice import finish, finishing_seconds
 from balmer.finish.finalists import shortlist
@@ -14,13 +15,12 @@ from balmer.formula.arrays import Floats
 from balmer.formula.tree import Constant
 from balmer.knowledge.brief import Brief
 from balmer.knowledge.known import Knowledge
-from balmer.knowledge.rounds import pursue
+from balmer.knowledge.rounds.schedule import pursue
 from balmer.knowledge.units import read_units
 from balmer.labels import read_groups
-from balmer.search.budget import spend
-from balmer.search.noise import MODELS
-from balmer.search.problem import Problem
-from balmer.search.rows import Rows
+from balmer.problem.noise import MODELS
+from balmer.problem.rows import Rows
+from balmer.problem.statement import Problem
 from balmer.search.run import Search
 from balmer.settings import Settings
 

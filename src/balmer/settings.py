@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from balmer.budget.spending import Resources
 from balmer.finish.front import SELECTIONS
 from balmer.finish.result import Result
-from balmer.search.budget import Resources
-from balmer.search.form import MAX_SIZE
-from balmer.search.problem import DEFAULT_MAX_SIZE
+from balmer.problem.statement import DEFAULT_MAX_SIZE
+from balmer.search.candidates.form import MAX_SIZE
 
 
 @dataclass(frozen=True)

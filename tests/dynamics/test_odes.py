@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from balmer.dynamics.odes import discover_ode
+from balmer.dynamics.odes.rounds import discover_ode
 from balmer.dynamics.series import Series, Trajectory
 from balmer.formula.arrays import evaluate
 from balmer.formula.text import parse

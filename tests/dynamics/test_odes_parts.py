@@ -5,19 +5,19 @@ import pytest
 from scipy.integrate import solve_ivp
 from scipy.optimize import least_squares
 
-from balmer.dynamics.course import trace
-from balmer.dynamics.landmarks import condense
-from balmer.dynamics.levels import likeliest_levels
-from balmer.dynamics.quotients import divided
-from balmer.dynamics.records import usable
+from balmer.dynamics.fitting.levels import likeliest_levels
+from balmer.dynamics.fitting.shooting import simulated
+from balmer.dynamics.fitting.weak import weak_view
+from balmer.dynamics.odes.landmarks import condense
+from balmer.dynamics.odes.quotients import divided
+from balmer.dynamics.odes.starts import borrowed
 from balmer.dynamics.series import Series, Trajectory
-from balmer.dynamics.shooting import simulated
-from balmer.dynamics.smoothing import smooth
-from balmer.dynamics.starts import borrowed
-from balmer.dynamics.weak import weak_view
+from balmer.dynamics.tracing.course import trace
+from balmer.dynamics.tracing.records import usable
+from balmer.dynamics.tracing.smoothing import smooth
 from balmer.formula.text import parse, to_text
 from balmer.formula.tree import Variable, free_constants
-from balmer.search.noise import rms
+from balmer.problem.noise import rms
 
 T = np.linspace(0, 12, 240)
 

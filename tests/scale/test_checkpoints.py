@@ -7,15 +7,15 @@ import sys
 import numpy as np
 import pytest
 
+from balmer.budget import checkpoint
+from balmer.budget.digest import digest
+from balmer.budget.spending import Resources, spend
 from balmer.formula.custom import read_operators
 from balmer.formula.text import to_text
-from balmer.search import checkpoint
-from balmer.search.budget import Resources, spend
-from balmer.search.digest import digest
-from balmer.search.noise import MODELS
-from balmer.search.problem import DEFAULT_OPERATORS, Problem
-from balmer.search.referee import Referee
-from balmer.search.rows import Rows
+from balmer.problem.noise import MODELS
+from balmer.problem.rows import Rows
+from balmer.problem.statement import DEFAULT_OPERATORS, Problem
+from balmer.search.islands.referee import Referee
 from tests.fits import fit, noise, uniform
 
 X = uniform("a b c", rows=100)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from balmer.budget import signals
 from balmer.discovery import Table, discover
-from balmer.search import signals
 from balmer.settings import Settings
 from tests.fits import AMPLE, fit, noise, uniform
 

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from balmer.budget.spending import Resources, spend
 from balmer.formula.arrays import evaluate
 from balmer.formula.operators import operators_named
 from balmer.formula.text import parse
-from balmer.search.budget import Resources, spend
-from balmer.search.noise import NoiseModel
-from balmer.search.problem import DEFAULT_OPERATORS, Problem
-from balmer.search.rows import Rows
+from balmer.problem.noise import NoiseModel
+from balmer.problem.rows import Rows
+from balmer.problem.statement import DEFAULT_OPERATORS, Problem
 
 NAMES = ("a", "b")
 

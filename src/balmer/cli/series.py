@@ -65,7 +65,7 @@ def run(kind: str, options: argparse.Namespace) -> None:
     check_outputs([options.save, options.report, options.checkpoint], options.files)
 
     from balmer.dynamics.maps import discover_map
-    from balmer.dynamics.odes import discover_ode
+    from balmer.dynamics.odes.rounds import discover_ode
     from balmer.io.models import Model
     from balmer.io.series import Roles, read_series
     from balmer.settings import Settings

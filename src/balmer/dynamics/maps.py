@@ -12,7 +12,7 @@ from balmer.dynamics.carryover import row_weights
 from balmer.dynamics.series import Series, shifted, with_lags
 from balmer.dynamics.system import System
 from balmer.knowledge.units import bare_name, header_unit
-from balmer.search.epoch import run_epoch
+from balmer.search.islands.epoch import run_epoch
 from balmer.settings import Settings
 
 _FEWEST_STEPS = 3

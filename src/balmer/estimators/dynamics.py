@@ -141,7 +141,7 @@ class SymbolicODE(_Dynamics):
         `t` is a step, times, dates or a column's name. `u` holds inputs by time, or parameters.
         Both may be lists, with one item for each trajectory.
         """
-        from balmer.dynamics.odes import discover_ode
+        from balmer.dynamics.odes.rounds import discover_ode
 
         return self._fit(read_series(x, t, u, self._kind), self.order, discover_ode)
 

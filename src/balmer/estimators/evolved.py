@@ -10,8 +10,8 @@ from balmer.finish.result import Equation, Noise, Result, Verdict
 from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats, constant_slopes, evaluate
 from balmer.formula.tree import Formula, free_constants, size
-from balmer.search.noise import NoiseModel
-from balmer.search.rows import Rows
+from balmer.problem.noise import NoiseModel
+from balmer.problem.rows import Rows
 
 _CHECKED_ROWS = 4096
 # Errors under this share of the target are luck in rounding, and earn a tree no further nodes.

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 
 from balmer.display import live_front
 from balmer.estimators.base import FormulaModel
-from balmer.search.problem import DEFAULT_MAX_SIZE
+from balmer.problem.statement import DEFAULT_MAX_SIZE
 from balmer.settings import Settings
 
 

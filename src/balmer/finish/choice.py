@@ -32,11 +32,11 @@ from balmer.formula.arrays import Floats
 from balmer.formula.polynomials import is_plane
 from balmer.formula.text import to_text
 from balmer.formula.tree import Formula, columns
-from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
-from balmer.search.prices import pole_price
-from balmer.search.problem import Problem
-from balmer.search.rounding import rounding_errors
-from balmer.search.rows import Rows
+from balmer.problem.noise import ROUNDING, NoiseModel, likeliest, rms
+from balmer.problem.rounding import rounding_errors
+from balmer.problem.rows import Rows
+from balmer.problem.statement import Problem
+from balmer.search.candidates.prices import pole_price
 from balmer.search.run import Search
 
 # In nats: descriptions this close are as good as each other.

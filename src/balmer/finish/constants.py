@@ -13,8 +13,8 @@ from balmer.formula.tree import (
     with_constants,
     with_group_values,
 )
-from balmer.search.noise import FLOAT_NOISE, rms
-from balmer.search.rows import Rows
+from balmer.problem.noise import FLOAT_NOISE, rms
+from balmer.problem.rows import Rows
 
 
 def _to_digits(value: float, digits: int) -> float:

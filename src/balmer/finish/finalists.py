@@ -10,10 +10,10 @@ import numpy as np
 from balmer.formula.arrays import evaluate
 from balmer.formula.polynomials import polynomial
 from balmer.formula.tree import Call, Formula, columns, free_constants, size, walk
-from balmer.search.form import MAX_NODES
-from balmer.search.noise import NoiseModel
-from balmer.search.prices import LOSS_FLOOR
-from balmer.search.problem import Problem
+from balmer.problem.noise import NoiseModel
+from balmer.problem.statement import Problem
+from balmer.search.candidates.form import MAX_NODES
+from balmer.search.candidates.prices import LOSS_FLOOR
 from balmer.search.run import Search
 
 # A larger constant, or its inverse, has no variance that a float can hold.

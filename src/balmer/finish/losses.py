@@ -15,8 +15,8 @@ import numpy as np
 
 from balmer.formula.arrays import Floats
 from balmer.formula.custom import compile_function, count_operands
-from balmer.search.noise import FLOAT_NOISE, NoiseModel, likeliest, rms
-from balmer.search.rows import Rows
+from balmer.problem.noise import FLOAT_NOISE, NoiseModel, likeliest, rms
+from balmer.problem.rows import Rows
 
 _NAMED = re.compile(r"\s*([a-z]+)\s*(?:\(\s*([-+.e\d]+)\s*\))?\s*", re.IGNORECASE)
 # Huber's threshold over the median error: 95% efficient on Gaussian noise.

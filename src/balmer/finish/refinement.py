@@ -19,8 +19,8 @@ from balmer.formula.tree import (
     with_constants,
     with_group_values,
 )
-from balmer.search.noise import NoiseModel, rms
-from balmer.search.rows import BLOCK, Rows
+from balmer.problem.noise import NoiseModel, rms
+from balmer.problem.rows import BLOCK, Rows
 
 _DAMPINGS = (1e-15, 1e-10, 1e-7, 1e-5, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0)
 # A variance that still grows between these two dampings belongs to a constant that is left open.

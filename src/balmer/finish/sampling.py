@@ -6,7 +6,7 @@ import numpy as np
 
 from balmer.finish.finalists import Shortlist
 from balmer.formula.tree import Formula, free_constants, size
-from balmer.search.rows import Rows
+from balmer.problem.rows import Rows
 from balmer.search.survey import worst_rows
 
 _MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 100_000, 10_000_000, 16_384

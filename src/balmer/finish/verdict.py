@@ -10,10 +10,10 @@ from balmer.finish.refinement import count_constants
 from balmer.finish.result import Verdict
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import Formula, columns, free_constants, per_group
-from balmer.search.noise import FLOAT_NOISE, MIXED, NoiseModel, rms
-from balmer.search.prices import PURE_LOSS
-from balmer.search.rounding import ROUNDING_TOLERANCE, rounding_errors
-from balmer.search.rows import Rows
+from balmer.problem.noise import FLOAT_NOISE, MIXED, NoiseModel, rms
+from balmer.problem.rounding import ROUNDING_TOLERANCE, rounding_errors
+from balmer.problem.rows import Rows
+from balmer.search.candidates.prices import PURE_LOSS
 
 # Flexible formulas can follow a smooth law this closely, so coarser data never count as exact.
 _COARSEST_ROUNDING = 1e-5

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from balmer.budget.spending import Budget
 from balmer.finish.losses import read_loss
 from balmer.finish.result import Result
 from balmer.formula.custom import read_operators
@@ -14,10 +15,9 @@ from balmer.knowledge.template import Vocabulary
 from balmer.knowledge.units import Units
 from balmer.numeric.curves import fit_batch
 from balmer.numeric.routines import new_routines
-from balmer.search.budget import Budget
-from balmer.search.noise import NoiseModel
-from balmer.search.problem import DEFAULT_OPERATORS, Problem
-from balmer.search.rows import Rows
+from balmer.problem.noise import NoiseModel
+from balmer.problem.rows import Rows
+from balmer.problem.statement import DEFAULT_OPERATORS, Problem
 from balmer.settings import Settings
 
 

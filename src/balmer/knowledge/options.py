@@ -9,7 +9,7 @@ from balmer.formula.operators import Operator, operator_named
 from balmer.formula.tree import Call, Formula, columns, per_group, walk
 from balmer.knowledge.template import Template, Vocabulary, read_template
 from balmer.knowledge.units import bare_name
-from balmer.search.constraints import ARITHMETIC, NO_CONSTRAINTS, Constraints
+from balmer.problem.constraints import ARITHMETIC, NO_CONSTRAINTS, Constraints
 
 MAX_GUESSES = 100
 

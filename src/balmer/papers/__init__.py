@@ -3,7 +3,7 @@
 To add one, write a function under `@experiment` and list it in `registry.py`.
 """
 
-from .registry import EXPERIMENTS
-from .runner import reproduce
+from balmer.papers.registry import EXPERIMENTS
+from balmer.papers.runner import reproduce
 
 __all__ = ["EXPERIMENTS", "reproduce"]

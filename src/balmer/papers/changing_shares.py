@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..theory import Density, Gaussian, Mutation, coupled_model
-from .experiment import Result, experiment
+from balmer.papers.experiment import Result, experiment
+from balmer.theory import Density, Gaussian, Mutation, coupled_model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.integrate import solve_ivp
 
 from balmer.discovery import Table, discover
-from balmer.dynamics.odes import discover_ode
+from balmer.dynamics.odes.rounds import discover_ode
 from balmer.dynamics.series import Series, Trajectory
 from balmer.evolution.generations import Evolution
 from balmer.evolution.plan import GONG, Plan

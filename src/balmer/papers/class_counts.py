@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..theory import function_classes
-from .experiment import Result, compare, experiment
+from balmer.papers.experiment import Result, compare, experiment
+from balmer.theory import function_classes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..theory import (
+from balmer.papers.experiment import Result, compare, experiment
+from balmer.theory import (
     Density,
     Gaussian,
     Mutation,
@@ -19,8 +20,7 @@ from ..theory import (
     mean_after_cmo,
     plot_density,
 )
-from ..theory.selection import Fitness
-from .experiment import Result, compare, experiment
+from balmer.theory.selection import Fitness
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..evolution.sources import SOURCES, RandomSource
-from .experiment import Result, compare, experiment
+from balmer.evolution.sources import SOURCES, RandomSource
+from balmer.papers.experiment import Result, compare, experiment
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,6 +1,6 @@
 """Every experiment, in the order they run: E for the papers' own, Q for their open questions."""
 
-from . import (
+from balmer.papers import (
     changing_shares,
     chaotic_laws,
     class_counts,
@@ -10,7 +10,7 @@ from . import (
     random_sources,
     tournaments,
 )
-from .experiment import Experiment
+from balmer.papers.experiment import Experiment
 
 EXPERIMENTS: dict[str, Experiment] = {
     entry.id: entry

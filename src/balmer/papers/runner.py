@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .experiment import Experiment, Result
-from .registry import EXPERIMENTS
+from balmer.papers.experiment import Experiment, Result
+from balmer.papers.registry import EXPERIMENTS
 
 Row = dict[str, Any]
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..theory import (
+from balmer.papers.experiment import Result, compare, experiment
+from balmer.theory import (
     Density,
     Mixture,
     Trajectory,
@@ -17,7 +18,6 @@ from ..theory import (
     simulate_tournaments,
     tournament,
 )
-from .experiment import Result, compare, experiment
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,1 +1,1 @@
-"""The default search: candidates in normal form, heads, proposals, the archive and islands."""
+"""The default search: candidates, the moves that propose them, and islands that share a front."""

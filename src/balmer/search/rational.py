@@ -13,7 +13,7 @@ import numpy as np
 
 from balmer.formula.arrays import Floats, evaluate, input_slopes
 from balmer.formula.tree import Constant, Formula, Variable, call, columns, integer
-from balmer.search.rows import Rows
+from balmer.problem.rows import Rows
 
 _ROWS, _SPARE_ROWS, _MOST_MONOMIALS, _MOST_DEGREE = 400, 10, 90, 6
 # A null vector's singular value is this far under the next. Those of an imitation fall gradually.

@@ -6,7 +6,7 @@ import numpy as np
 
 from balmer.formula.arrays import Floats
 from balmer.formula.tree import Formula, columns
-from balmer.search.rows import Rows
+from balmer.problem.rows import Rows
 
 _NARROW = 32
 _WIDTHS = (8, 12, 24, 64)  # by kind of island

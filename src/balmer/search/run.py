@@ -13,20 +13,20 @@ from typing import Any
 import numpy as np
 
 from balmer.formula.tree import Formula
-from balmer.search.archive import Candidate, Front, entries, new_front, starting_front
-from balmer.search.islands import FEWEST_ROWS, MOST_ROWS, Epoch, found_colony, plan_epoch
-from balmer.search.noise import ROUNDING, NoiseModel
-from balmer.search.packing import pack, unpack
-from balmer.search.prices import LOSS_FLOOR, PURE_LOSS
-from balmer.search.problem import Problem
+from balmer.problem.noise import ROUNDING, NoiseModel
+from balmer.problem.statement import Problem
+from balmer.search.candidates.archive import Candidate, Front, entries, new_front, starting_front
+from balmer.search.candidates.prices import LOSS_FLOOR, PURE_LOSS
+from balmer.search.candidates.spelling import spell
+from balmer.search.islands.colonies import FEWEST_ROWS, MOST_ROWS, Epoch, found_colony, plan_epoch
+from balmer.search.islands.packing import pack, unpack
+from balmer.search.islands.referee import Outcome, Referee
+from balmer.search.islands.schedule import Schedule
+from balmer.search.islands.workers import Task, Workers
 from balmer.search.rational import rational_law
-from balmer.search.referee import Outcome, Referee
 from balmer.search.relevance import Relevance
-from balmer.search.schedule import Schedule
-from balmer.search.spelling import spell
 from balmer.search.survey import hard_rows, missing_rows
 from balmer.search.weighing import CLEAN_LOSS, Weighing, by_residuals, by_target
-from balmer.search.workers import Task, Workers
 
 # The front is refitted on this many random rows while the search runs, or fewer if they are wide.
 REFEREE_ROWS, _FEWEST_REFEREE_ROWS, _REFEREE_CELLS = 16_384, 1024, 2_000_000

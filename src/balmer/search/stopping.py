@@ -1,6 +1,6 @@
 """When a search is done. The rules count work, so they hold on any machine."""
 
-from balmer.search.prices import PURE_LOSS
+from balmer.search.candidates.prices import PURE_LOSS
 from balmer.search.run import Search
 
 _LEAST_PATIENCE = 250_000

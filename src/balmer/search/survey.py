@@ -7,8 +7,8 @@ import numpy as np
 
 from balmer.formula.arrays import Floats
 from balmer.formula.tree import Formula
-from balmer.search.noise import MIXED, ROUNDING, NoiseModel, rms
-from balmer.search.rows import BLOCK, Rows
+from balmer.problem.noise import MIXED, ROUNDING, NoiseModel, rms
+from balmer.problem.rows import BLOCK, Rows
 
 _MOST = 64
 _MEDIANS = 9.0  # six standard deviations, which Gaussian noise passes once in 500 million rows

@@ -6,10 +6,10 @@ import numpy as np
 
 from balmer.formula.arrays import Floats
 from balmer.formula.tree import Formula
-from balmer.search.noise import ROUNDING, NoiseModel, likeliest, rms
-from balmer.search.prices import LOSS_FLOOR
-from balmer.search.problem import Problem
-from balmer.search.rounding import ROUNDING_TOLERANCE, rounding_errors
+from balmer.problem.noise import ROUNDING, NoiseModel, likeliest, rms
+from balmer.problem.rounding import ROUNDING_TOLERANCE, rounding_errors
+from balmer.problem.statement import Problem
+from balmer.search.candidates.prices import LOSS_FLOOR
 
 # Under this loss the errors are the arithmetic's, and say nothing about noise.
 CLEAN_LOSS = 1e-16

@@ -3,15 +3,15 @@
 Fitness is an error throughout, so lower is better.
 """
 
-from .classes import FunctionClass, function_classes
-from .coupled import Mutation, coupled_model
-from .density import Density
-from .fitness import Mixture, fitness_density
-from .mutation import best_width, cmo, doubling, mean_after_cmo
-from .plots import plot_density, plot_forecast
-from .population import Trajectory, forecast, observe, simulate_tournaments
-from .proposals import Gaussian, Proposal, Uniform
-from .selection import best_share, half_life, ranked_shares, tournament, worst_share
+from balmer.theory.classes import FunctionClass, function_classes
+from balmer.theory.coupled import Mutation, coupled_model
+from balmer.theory.density import Density
+from balmer.theory.fitness import Mixture, fitness_density
+from balmer.theory.mutation import best_width, cmo, doubling, mean_after_cmo
+from balmer.theory.plots import plot_density, plot_forecast
+from balmer.theory.population import Trajectory, forecast, observe, simulate_tournaments
+from balmer.theory.proposals import Gaussian, Proposal, Uniform
+from balmer.theory.selection import best_share, half_life, ranked_shares, tournament, worst_share
 
 __all__ = [
     "Density",

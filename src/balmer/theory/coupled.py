@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .checks import as_probabilities, check_count
-from .density import Density
-from .mutation import moved_mass
-from .proposals import Gaussian, Proposal
-from .selection import tournament
+from balmer.theory.checks import as_probabilities, check_count
+from balmer.theory.density import Density
+from balmer.theory.mutation import moved_mass
+from balmer.theory.proposals import Gaussian, Proposal
+from balmer.theory.selection import tournament
 
 # Distances from the optimum as parts of the largest: geometric near it, and even further out.
 RADII = np.concatenate([np.geomspace(1e-7, 0.1, 140, endpoint=False), np.linspace(0.1, 1, 140)])

@@ -11,7 +11,13 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import maximum_filter1d
 from scipy.special import ndtr
 
-from .checks import Floats, as_distribution, as_probabilities, check_count, check_positive
+from balmer.theory.checks import (
+    Floats,
+    as_distribution,
+    as_probabilities,
+    check_count,
+    check_positive,
+)
 
 CELLS = 1000
 NEGLIGIBLE = 1e-13

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import Floats, as_distribution, check_count
-from .density import CELLS, Density
+from balmer.theory.checks import Floats, as_distribution, check_count
+from balmer.theory.density import CELLS, Density
 
 
 def fitness_density(

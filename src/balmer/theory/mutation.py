@@ -7,10 +7,10 @@ c², which puts the optimum at 0.
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from .checks import Floats
-from .density import Density
-from .proposals import Proposal, Uniform
-from .selection import Fitness, score
+from balmer.theory.checks import Floats
+from balmer.theory.density import Density
+from balmer.theory.proposals import Proposal, Uniform
+from balmer.theory.selection import Fitness, score
 
 MARGIN_CELLS = 200
 MAX_CELLS = 2000

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .density import Density
-from .population import Trajectory
+from balmer.theory.density import Density
+from balmer.theory.population import Trajectory
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .checks import Floats, check_count
-from .selection import ranked_shares
+from balmer.theory.checks import Floats, check_count
+from balmer.theory.selection import ranked_shares
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from .checks import Floats, check_positive
+from balmer.theory.checks import Floats, check_positive
 
 
 @dataclass(frozen=True)

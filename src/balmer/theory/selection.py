@@ -11,9 +11,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import Floats, as_distribution, as_probabilities, check_count
-from .density import Density
-from .fitness import Mixture
+from balmer.theory.checks import Floats, as_distribution, as_probabilities, check_count
+from balmer.theory.density import Density
+from balmer.theory.fitness import Mixture
 
 Population = TypeVar("Population", Density, Mixture)
 Fitness = Callable[[Floats], ArrayLike]

@@ -18,7 +18,7 @@ from balmer.numeric.trees import (
     remove,
     subtree,
 )
-from balmer.search.form import (
+from balmer.search.candidates.form import (
     PRODUCT,
     SUM,
     append,
@@ -26,7 +26,8 @@ from balmer.search.form import (
     is_binary,
     is_whole,
 )
-from balmer.search.heads import INVERSE
+from balmer.search.candidates.heads import INVERSE
+from balmer.search.candidates.workspace import Workspace, target_column
 from balmer.search.proposals.parts import (
     add_group,
     add_monomial,
@@ -36,6 +37,7 @@ from balmer.search.proposals.parts import (
     random_exponent,
     random_function,
     some_value,
+    speculate,
 )
 from balmer.search.proposals.pursuit import multiply_by_power, pursue_power, pursue_product
 from balmer.search.proposals.sites import (
@@ -51,7 +53,6 @@ from balmer.search.proposals.sites import (
     pick_product,
     pick_sum,
 )
-from balmer.search.workspace import Workspace, target_column
 
 _OUTER_EXPONENTS = (-1.0, -1.0, -1.0, 1.0, 0.5, -0.5)
 
@@ -211,10 +212,10 @@ def _graft(work: Workspace, tree: Tree, group: Tree) -> int:
 
 
 @kernel
-def cross(work: Workspace, tree: Tree, mate: Tree) -> int:
-    """Take a term, a group or a group's operand from the mate, or from the child itself."""
+def cross(work: Workspace, tree: Tree) -> int:
+    """Take a term, a group or a group's operand from the lender, or from the child itself."""
     stream, donor = work.stream, work.spare
-    source = tree if chance(stream, 0.3) else mate
+    source = tree if chance(stream, 0.3) else work.lender
     group = pick(work, source, GROUPS)
     if group and chance(stream, 0.6):
         copy_tree(donor, subtree(source, group))
@@ -286,3 +287,11 @@ def wrap(work: Workspace, tree: Tree) -> int:
         calibrate(work, tree, operand, op)
         keep_size(work, tree, product, some_value(work, tree, operand))
     return group + 1
+
+
+@kernel
+def free_monomial(work: Workspace, tree: Tree) -> int:
+    product = pick(work, tree, PRODUCTS)
+    if product != FAILED:
+        speculate(work, tree, product)
+    return product

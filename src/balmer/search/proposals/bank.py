@@ -7,10 +7,10 @@ from balmer.numeric.lanes import rowwise
 from balmer.numeric.rows import Row, fill, reshape, row
 from balmer.numeric.structs import copy_items, window
 from balmer.numeric.trees import Tree, copy_tree
-from balmer.search.form import PRODUCT, set_node
-from balmer.search.heads import product_values
+from balmer.search.candidates.form import PRODUCT, set_node
+from balmer.search.candidates.heads import product_values
+from balmer.search.candidates.workspace import ENTRY_NODES, Workspace
 from balmer.search.proposals.parts import add_group, add_variable, allowed_exponent
-from balmer.search.workspace import ENTRY_NODES, Workspace
 
 # The first entries are products of a few variables. Where variables change sign, neither factor
 # of x·y shows any gain alone.

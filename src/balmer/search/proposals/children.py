@@ -4,70 +4,21 @@ from balmer.evolution.chance import below, chance
 from balmer.numeric.compiler import kernel
 from balmer.numeric.tape import EXP
 from balmer.numeric.trees import VARIABLE, Tree, copy_tree, end, parent
-from balmer.search import habits
-from balmer.search.algebra import normalise
-from balmer.search.form import MAX_NODES, PRODUCT, SUM, formula_size, is_whole
-from balmer.search.heads import LOGARITHMIC
-from balmer.search.proposals.additions import (
-    add_factor,
-    add_term,
-    cross,
-    pursue_correction,
-    pursue_factor,
-    pursue_term,
-    rebuild,
-    wrap,
-)
+from balmer.search.candidates.algebra import normalise
+from balmer.search.candidates.form import MAX_NODES, PRODUCT, SUM, formula_size, is_whole
+from balmer.search.candidates.heads import LOGARITHMIC
+from balmer.search.candidates.workspace import Workspace
 from balmer.search.proposals.edits import (
-    change,
     drop,
-    factor_out,
-    hoist,
-    multiply_out,
-    mutate_constant,
 )
+from balmer.search.proposals.moves import ADDS, CROSS, apply_move
 from balmer.search.proposals.parts import speculate
-from balmer.search.proposals.sites import FAILED, PRODUCTS, choose_head, pick
-from balmer.search.workspace import Workspace
+from balmer.search.proposals.sites import FAILED, choose_head
 
 UNFIT = -1
 
 # Tightening may still bring a child this many nodes over the limit back under it.
 _SIZE_GRACE = 4
-
-
-@kernel
-def _apply(work: Workspace, tree: Tree, mate: Tree, move: int) -> int:
-    """Returns the position of the product that the move changed or made, or `FAILED`."""
-    if move == habits.PURSUE_TERM:
-        return pursue_term(work, tree)
-    if move == habits.PURSUE_CORRECTION:
-        return pursue_correction(work, tree)
-    if move == habits.PURSUE_POWER:
-        return pursue_factor(work, tree)
-    if move == habits.ADD_TERM:
-        return add_term(work, tree)
-    if move == habits.ADD_FACTOR:
-        return add_factor(work, tree)
-    if move == habits.REBUILD:
-        return rebuild(work, tree)
-    if move == habits.CROSS:
-        return cross(work, tree, mate)
-    if move == habits.DROP:
-        return drop(work, tree)
-    if move == habits.CHANGE:
-        return change(work, tree)
-    if move == habits.WRAP:
-        return wrap(work, tree)
-    if move == habits.HOIST:
-        return hoist(work, tree)
-    if move == habits.MUTATE_CONSTANT:
-        return mutate_constant(work, tree)
-    if move == habits.FREE_MONOMIAL:
-        return pick(work, tree, PRODUCTS)
-    if move == habits.MULTIPLY_OUT:
-        return multiply_out(work, tree)
-    return factor_out(work, tree)
 
 
 @kernel
@@ -107,14 +58,13 @@ def make_child(work: Workspace, first: Tree, mate: Tree, move: int) -> int:
     stream, child = work.stream, work.child
     copy_tree(child, first)
     copy_tree(work.lender, mate)
-    adds = move <= habits.ADD_FACTOR
-    if (adds or move == habits.CROSS) and chance(stream, work.habits.replacement):
+    if (ADDS[move] or move == CROSS) and chance(stream, work.habits.replacement):
         drop(work, child)
         normalise(work, child)
-    focus = _apply(work, child, mate, move) if child[0].length <= MAX_NODES else FAILED
+    focus = apply_move(work, child, move) if child[0].length <= MAX_NODES else FAILED
     if focus == FAILED or child[0].length > 2 * MAX_NODES:
         return UNFIT
-    if move == habits.FREE_MONOMIAL or (adds and chance(stream, work.habits.speculation)):
+    if ADDS[move] and chance(stream, work.habits.speculation):
         speculate(work, child, focus)
     _loosen(work, child)
     normalise(work, child)

@@ -13,8 +13,8 @@ from balmer.numeric.trees import (
     remove,
     subtree,
 )
-from balmer.search.algebra import scale
-from balmer.search.form import (
+from balmer.search.candidates.algebra import scale
+from balmer.search.candidates.form import (
     MAX_NODES,
     PRODUCT,
     SUM,
@@ -23,6 +23,7 @@ from balmer.search.form import (
     is_binary,
     move_child,
 )
+from balmer.search.candidates.workspace import Workspace
 from balmer.search.proposals.parts import (
     random_column,
     random_exponent,
@@ -30,7 +31,6 @@ from balmer.search.proposals.parts import (
     some_value,
 )
 from balmer.search.proposals.sites import FACTORS, FAILED, GROUPS, PRODUCTS, SUMS, keep_size, pick
-from balmer.search.workspace import Workspace
 
 
 @kernel

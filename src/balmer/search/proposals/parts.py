@@ -8,8 +8,8 @@ from balmer.formula.operators import OPCODES
 from balmer.numeric.compiler import kernel
 from balmer.numeric.tape import EXP, LOG, POW
 from balmer.numeric.trees import VARIABLE, Tree, end, insert, parent, subtree
-from balmer.search.algebra import COS, SIN
-from balmer.search.form import (
+from balmer.search.candidates.algebra import COS, SIN
+from balmer.search.candidates.form import (
     PRODUCT,
     SUM,
     append,
@@ -20,8 +20,8 @@ from balmer.search.form import (
     nearest_whole,
     set_node,
 )
-from balmer.search.heads import product_values
-from balmer.search.workspace import Workspace
+from balmer.search.candidates.heads import product_values
+from balmer.search.candidates.workspace import Workspace
 
 # Values are repeated to weigh them.
 _EXPONENTS = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, -1.0, -1.0, -1.0, 2.0, 2.0, 2.0, -2.0, 3.0, 0.5, 4.0)

@@ -15,11 +15,11 @@ from balmer.numeric.rows import Row, add_scaled, dot, multiply, reshape, row
 from balmer.numeric.structs import copy_items
 from balmer.numeric.tape import column, values
 from balmer.numeric.trees import Tree, end, insert, subtree
-from balmer.search.form import MAX_NODES, append_variable
-from balmer.search.heads import read_back
+from balmer.search.candidates.form import MAX_NODES, append_variable
+from balmer.search.candidates.heads import read_back
+from balmer.search.candidates.snapping import linearise
+from balmer.search.candidates.workspace import BANK_ENTRIES, Workspace, log_column
 from balmer.search.proposals.bank import MONOMIALS, entry_product, entry_values
-from balmer.search.snapping import linearise
-from balmer.search.workspace import BANK_ENTRIES, Workspace, log_column
 
 _RESIDUAL, _RESPONSE, _TRIED = range(3)
 _MAX_COLUMNS = 64

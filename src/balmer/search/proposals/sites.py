@@ -8,19 +8,19 @@ from balmer.numeric.trees import (
     count_children,
     end,
 )
-from balmer.search.algebra import scale
-from balmer.search.form import (
+from balmer.search.candidates.algebra import scale
+from balmer.search.candidates.form import (
     PRODUCT,
     SUM,
     enclose,
     is_group,
     is_open_sum,
 )
-from balmer.search.heads import DIRECT, LOGARITHMIC
+from balmer.search.candidates.heads import DIRECT, LOGARITHMIC
+from balmer.search.candidates.workspace import Workspace
 from balmer.search.proposals.parts import (
     some_value,
 )
-from balmer.search.workspace import Workspace
 
 # In place of the position that a move returns. No product stands at the root.
 FAILED = 0

@@ -1,0 +1,1 @@
+"""How well given equations explain the samples: in the weak form, and by simulation."""

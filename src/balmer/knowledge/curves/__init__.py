@@ -1,0 +1,1 @@
+"""The constants of a given formula, from no starting values."""

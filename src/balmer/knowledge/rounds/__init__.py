@@ -1,0 +1,1 @@
+"""The outer loop that brings what is known to bear on the ordinary search."""

@@ -1,0 +1,1 @@
+"""What is to be fitted: rows, models of their noise, operators and constraints."""

@@ -1,0 +1,1 @@
+"""Candidates in normal form: their algebra, their fit and their price."""
