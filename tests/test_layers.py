@@ -49,5 +49,5 @@ def test_no_part_imports_a_later_one():
 def test_modules_import_each_other_in_no_circle():
     graph = defaultdict(set)
     for module, path in MODULES.items():
-        graph[module].update(imports(ast.parse(path.read_bytes()).body))
+        graph[module].update(imports(ast.walk(ast.parse(path.read_bytes()))))
     assert set(TopologicalSorter(graph).static_order()) == set(MODULES)

@@ -81,7 +81,8 @@ def test_columns_without_a_header_are_numbered(read):
         ("x;y\n1;1,234\n2;2,345\n", {"x": [1, 2], "y": [1.234, 2.345]}),
         ("el n E\nNa 1 3,5\nFe 2 4,5\n", {"el": ["Na", "Fe"], "n": [1, 2], "E": [3.5, 4.5]}),
         ("温度,</script>\n1,2\n", {"温度": [1], "</script>": [2]}),
-        ("T (°C),y\n1,2\n".encode("cp1252"), {"T (\ufffdC)": [1], "y": [2]}),
+        ("T (°C),y\n1,2\n".encode("cp1252"), {"T (°C)": [1], "y": [2]}),
+        ("Δt\ty\r\n1\t2\r\n".encode("utf-16"), {"Δt": [1], "y": [2]}),
     ],
 )
 def test_names_and_values(read, text, columns):
@@ -104,7 +105,7 @@ def test_rows_keep_their_numbers_and_skipped_ones_are_reported(read):
     [
         ("", "is empty"),
         (HEADER, "no rows of numbers"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text"),
         (b"PK\x03\x04 cut short", "not a workbook"),
         (b"PAR1 cut short PAR1", "damaged"),
         ("x\ty\n1\t1,234\n2\t2,345\n", "'1,234' in row 2, column 2 could be 1.234 or 1234"),

@@ -10,9 +10,10 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import joblib
 import pytest
 
-from balmer.search.islands import cluster, schedule
+from balmer.budget import cluster
+from balmer.budget.hiring import thread_count
+from balmer.search.islands import schedule
 from balmer.search.islands.referee import Referee
-from balmer.search.islands.workers import thread_count
 from benchmarks.scale import endless, local_cluster, watched_fit
 
 

@@ -11,10 +11,11 @@ from typing import Any
 
 from balmer.budget.checkpoint import Checkpoint
 from balmer.budget.digest import digest
+from balmer.budget.hiring import hire
 from balmer.budget.signals import stop_requests
 from balmer.formula.tree import Formula
 from balmer.problem.statement import Problem
-from balmer.search.islands.workers import Workers, hire
+from balmer.search.islands.workers import Workers
 from balmer.search.run import Search
 from balmer.search.stopping import is_done
 

@@ -7,12 +7,15 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import chardet
 import duckdb
 from clevercsv import Detector
 
 from balmer.io.numbers import DATE, looks_numeric
 
 HEAD_ROWS = 1000
+# A header has too few letters to tell more code pages apart.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 # A spreadsheet's error values, such as #N/A, start with # too.
 COMMENT = r"(?:#(?!N/A|[A-Z/0]+[!?])|%|//|```)"
 # Split at its decimal commas, the row 1,5 2,5 leaves a cell with two numbers in it.
@@ -29,9 +32,10 @@ class Grid(NamedTuple):
 
 
 def text_grid(data: bytes, scratch: Path) -> Grid:
-    text = data.decode("utf-8-sig", errors="replace")
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    text = data.decode(found["encoding"] or "utf-8", errors="replace")
     if "\0" in text:
-        raise ValueError("the file is not UTF-8 text; save it as CSV UTF-8")
+        raise ValueError("the file is not text, a workbook or Parquet")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     top = _top(text)

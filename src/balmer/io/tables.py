@@ -87,10 +87,6 @@ def _table(grid: Grid, labels: str | None) -> pd.DataFrame:
             notes.append("Skipped the unnamed cells to the right of the table.")
         table = table[[i for i in range(last + 1) if names[i] or table[i].notna().any()]]
         names = _distinct([names[i] or f"Unnamed: {i}" for i in table])
-    if "\ufffd" in "".join(names):
-        notes.append(
-            "Some letters in the names were lost; save the file as CSV UTF-8 to keep them."
-        )
     places, table = dict(zip(names, table, strict=True)), table.set_axis(names, axis=1)
     if labels:
         name = find_column(table, labels)
