@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from balmer.finish.result import Result
-from balmer.formula.text import number_text, to_text
+from balmer.formula.text import estimate_text, to_text
 from balmer.formula.tree import fitted, size
 
 if TYPE_CHECKING:
@@ -68,7 +68,9 @@ def _constant_lines(result: Result) -> list[str]:
         error = ", undetermined" if constant["stderr"] == math.inf else error
         unit = f" {constant['unit']}" if constant.get("unit") else ""
         if label or error or unit:
-            lines.append(label + number_text(constant["value"]) + error + unit)
+            lines.append(
+                label + estimate_text(constant["value"], constant["stderr"]) + error + unit
+            )
     if len(lines) > _MOST_CONSTANTS:
         lines[_MOST_CONSTANTS:] = [
             f"and {len(lines) - _MOST_CONSTANTS} more: see constants_ or --json"

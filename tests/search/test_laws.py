@@ -106,3 +106,8 @@ def test_a_long_ratio_of_polynomials_is_solved_outright(law):
     model = fit(X, values(law, X), 6000)
     assert model.verdict_ == "exact"
     np.testing.assert_allclose(model.predict(fresh), values(law, fresh), rtol=1e-8)
+
+
+def test_a_saturation_is_written_so_that_it_is_defined_at_zero():
+    X = pd.DataFrame({"x": np.linspace(0.25, 20, 60)})
+    assert fit(X, 4.7 * X.x / (2.3 + X.x)).get_best().equation == "4.7*x/(x + 2.3)"

@@ -106,7 +106,7 @@ def progress() -> Iterator[Any]:
     from balmer.display import live_front
     from balmer.numeric.compiler import on_compile
 
-    compiling = "Compiling for this machine. That happens once, and takes up to 15 s."
+    compiling = "Compiling for this machine. That happens once, and takes about 15 s."
     started = time.perf_counter()
     with on_compile(lambda: note(compiling)), live_front() as callback, warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: note(str(message))

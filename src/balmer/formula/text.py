@@ -2,6 +2,7 @@
 
 import ast
 import keyword
+import math
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -62,6 +63,12 @@ def number_text(value: float) -> str:
     if text.endswith("0000.0"):
         text = f"{value:.{len(digits) - 1}e}"
     return text.replace("e+", "e").replace("e0", "e").replace("e-0", "e-")
+
+
+def estimate_text(value: float, error: float) -> str:
+    """With no digits far below those of the error."""
+    is_vague = 1e-300 < error < math.inf
+    return number_text(round(value, 2 - math.floor(math.log10(error))) if is_vague else value)
 
 
 def _print_call(operator: Operator, operands: list[_Printed], tidy: bool) -> _Printed:

@@ -5,7 +5,7 @@ from html import escape
 from balmer.dynamics import clock
 from balmer.dynamics.system import System
 from balmer.finish.result import Result
-from balmer.formula.text import number_text
+from balmer.formula.text import estimate_text
 from balmer.formula.tree import size
 from balmer.formula.typeset import to_mathml
 from balmer.io.export import Typeset, typeset, typeset_state
@@ -47,7 +47,12 @@ def system_html(system: System) -> str:
 
 def constants_table(result: Result) -> str:
     rows = [
-        [name, number_text(each["value"]), f"{each['stderr']:.2g}", each.get("unit", "")]
+        [
+            name,
+            estimate_text(each["value"], each["stderr"]),
+            f"{each['stderr']:.2g}",
+            each.get("unit", ""),
+        ]
         for name, each in result.constants().items()
     ]
     headers = ["constant", "value", "standard error"] + ["unit"] * bool(result.units)

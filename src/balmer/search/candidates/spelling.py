@@ -29,10 +29,28 @@ def spell_part(root: Part, operators: Sequence[Operator], decimals: bool = False
 
 def _orient(group: Part) -> Part:
     """Sort a group's contents, and turn its inner sums over where that saves minus signs."""
-    products = [_orient_product(product) for product in group.children]
+    products = [_orient_product(_saturation(product)) for product in group.children]
     if group.op == SUM or ARITY[group.op] == 1:
         products.sort(key=lambda product: (product.value < 0, *_rank(product)))
     return group._replace(children=products)
+
+
+def _saturation(product: Part) -> Part:
+    """V/(K/x + 1) becomes V·x/(x + K), which is no longer and is defined at 0."""
+    for factor in product.children if product.free else ():
+        if (factor.op, factor.value, factor.free, len(factor.children)) != (SUM, -1, False, 2):
+            continue
+        level, term = sorted(factor.children, key=lambda each: len(each.children))
+        if level.children or len(term.children) != 1 or level.free == term.free or not level.value:
+            continue
+        x, others = term.children[0], [each for each in product.children if each is not factor]
+        repeated = any((each.op, each.column) == (VARIABLE, x.column) for each in others)
+        if (x.op, x.value, x.free) == (VARIABLE, -1, False) and not repeated:
+            x = x._replace(value=1.0)
+            half = Part(PRODUCT, 0, term.value / level.value, True, [])
+            below = factor._replace(children=[Part(PRODUCT, 0, 1.0, False, [x]), half])
+            return product._replace(value=product.value / level.value, children=[*others, x, below])
+    return product
 
 
 def _rank(product: Part) -> tuple[Any, ...]:
