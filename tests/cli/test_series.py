@@ -80,3 +80,11 @@ def test_predict_reads_the_groups_and_writes_every_target(run):
     assert run("export m.json").out.count("&=") == 2
     Path("s.csv").write_text("batch,t\nnew,1\n")
     assert "no constants for the group 'new'" in run("predict m.json s.csv", status=2).err
+
+
+def test_a_second_order_template_may_start_with_a_minus_and_asks_for_its_derivative(run):
+    t = np.linspace(0, 10, 100)
+    pd.DataFrame({"t": t, "x": np.cos(1.3 * t)}).to_csv("swing.csv", index=False)
+    run("ode swing.csv --order 2 --template -k*x --loss huber --save swing.json")
+    assert balmer.load("swing.json").constants_[0].value["k"] == pytest.approx(1.69)
+    assert "add a column" in run("predict swing.json swing.csv --simulate", status=2).err

@@ -125,3 +125,63 @@ def test_a_map_takes_a_template_and_units():
     model = SymbolicMap(template="r*x*(1 - x/K)").fit(pd.DataFrame({"x [kg]": x}))
     assert model.constants_[0].value.to_dict() == {"r": 3.7, "K": 1.3}
     assert model.constants_[0].unit["K"] == "kg"
+
+
+@pytest.mark.parametrize("left", ["I_t", "I", "I'", "dI/dt"])
+def test_a_left_side_says_which_state_is_meant(left):
+    first, second = fit(OUTBREAK, template=[f"{left} = {SIR[1]}", f"S_t = {SIR[0]}"]).constants_
+    assert (list(first.index), list(second.index)) == (["beta"], ["beta", "gamma"])
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("R_t = k*I", "left side in template is 'R_t'"),
+        (["S_t = k*I", "S' = k*S"], "two formulas for 'S_t'"),
+        ({"S": "I_t = k*I"}, "gives 'S_t' a formula for 'I_t'"),
+        ([f"{SIR[0]}; beta = 0.4", f"{SIR[1]}; beta = 0.6"], "say of beta"),
+        ("k*S_t", "with order=2"),
+    ],
+)
+def test_templates_that_cannot_be_meant_are_refused(template, message):
+    with pytest.raises(ValueError, match=message):
+        fit(OUTBREAK, template=template)
+
+
+def test_a_value_that_one_template_gives_holds_in_all():
+    model = fit(OUTBREAK, template=[f"{SIR[0]}; beta = 0.45", SIR[1]])
+    assert model.get_best()[1].equation.startswith("0.45*S*I")
+
+
+def test_a_rate_may_be_constant_and_time_answers_to_t():
+    data = noisy(np.column_stack([3 - 0.37 * T, 0 * T + 2, 0.13 * T**2]), 0.01, "v", "m", "z")
+    model = fit(data.assign(hour=T), "hour", template=["-g", "0", "a*t"])
+    assert model.predict([1, 1, 1], t=10) == pytest.approx([-0.37, 0, 2.6], rel=0.01)
+
+
+def test_the_squared_loss_is_that_of_one_whole_simulation():
+    def gompertz(p):
+        return p[1] * np.exp(p[2] * np.exp(-p[0] * T)) - counts.N
+
+    counts = noisy(1000 / (1 + 49 * np.exp(-0.4 * T)), 3, "N")
+    model = fit(counts, template="r*N*log(K/N)", loss="squared")
+    reference = least_squares(gompertz, [0.3, 1000, -4]).x[:2]
+    assert model.constants_[0].value.tolist() == pytest.approx(reference, rel=0.005)
+    assert "drifts from the data" in str(model)
+
+
+def test_a_rate_is_not_called_exactly_one_on_loose_evidence():
+    model = fit(noisy(5 * np.exp(-1.02 * T / 6), 0.3, "x"), T / 6)
+    (value, error), *others = model.constants_[0].to_numpy()
+    assert not others and abs(value + 1.02) < 3 * error
+
+
+def test_a_switched_input_is_held_in_the_fit_and_in_the_simulation():
+    t = np.arange(100.0)
+    V, y = 5.0 * (t // 20 % 2), [0.0]
+    for held in V[:-1]:
+        y.append(2 * held + (y[-1] - 2 * held) * np.exp(-1 / 4))
+    model = SymbolicODE(template="(G*u0 - y)/tau").fit(noisy(y, 0.01, "y"), t, V)
+    assert model.simulate([0], t, V)[:, 0] == pytest.approx(y, abs=0.03)
+    step = model.simulate([0], t, lambda t: 5.0 * (t >= 20))
+    assert step[:41, 0] == pytest.approx(y[:41], abs=0.03)

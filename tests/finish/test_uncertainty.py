@@ -57,3 +57,11 @@ def test_each_selection_follows_its_own_column():
     ]:
         model = fit(X, y, 5000, model_selection=selection)
         assert model.get_best()[column] == pytest.approx(best(model.equations_[column]), rel=0.02)
+
+
+def test_a_coefficient_that_is_round_by_chance_does_not_shrink_the_others_errors():
+    X = uniform("a b", 3, 5, rows=40)
+    y = 1.02 * X.a + 2.37 * X.b + 0.15 * noise(40)
+    model = fit(X, y, 5000, operators=["+", "*"], max_size=7)
+    errors = np.sqrt(np.diag(curve_fit(plane, X.to_numpy(), y)[1]))
+    np.testing.assert_allclose(model.constants_.stderr, errors, rtol=0.05)

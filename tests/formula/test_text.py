@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from balmer.formula.arrays import evaluate
 from balmer.formula.text import MAX_DEPTH, MAX_LENGTH, number_text, parse, to_text
-from balmer.formula.tree import Variable, free_constants
+from balmer.formula.tree import Constant, Variable, call, free_constants
 from tests.strategies import NAMES, formulas
 
 X = np.random.default_rng(0).uniform(-2, 2, (20, len(NAMES)))
@@ -23,7 +23,7 @@ def test_printed_text_reads_back_as_the_same_function(formula):
     "text",
     [
         *("a - (b - c)", "a - b - c", "a/(b*c)", "a/b*c", "a*(b + c)", "-(a + b)", "-(a*b)"),
-        *("-a**2", "(-a)**2", "a**b**c", "(a**b)**c", "a**-b", "(-2)**2*a", "a**(1/3)", "a - -1.5"),
+        *("-a**2", "(-a)**2", "a**b**c", "(a**b)**c", "a**-b", "(-2)**2*a", "a**(1/3)", "a*-1.5"),
     ],
 )
 def test_brackets_mean_what_they_mean_in_python(text):
@@ -80,3 +80,11 @@ def test_the_deepest_formula_can_be_used():
     formula = parse("x" + " + x" * MAX_DEPTH, ["x"])
     assert to_text(formula, ["x"]).count("x") == MAX_DEPTH + 1
     assert evaluate(formula, np.ones((1, 1))) == MAX_DEPTH + 1
+
+
+def test_two_minus_signs_cancel():
+    rate = Constant(-0.5, name="k")
+    formula = call(
+        "sub", call("mul", call("neg", rate), Variable(0)), call("mul", rate, Variable(1))
+    )
+    assert to_text(formula, "AB") == "0.5*A + 0.5*B"

@@ -137,3 +137,9 @@ def test_bad_groups_are_refused(options, message):
     X = experiments(2, 10)[0]
     with pytest.raises(ValueError, match=message):
         fit(X, X.t, **options)
+
+
+def test_the_column_of_groups_is_read_again_to_predict_and_score():
+    X, group, _ = experiments(3, 20)
+    X, y = X.assign(batch=group), (1.3 + group) * X.t
+    assert fit(X, y, template="a[group]*t", groups="batch").score(X, y) == pytest.approx(1)

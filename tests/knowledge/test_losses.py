@@ -138,3 +138,26 @@ def test_the_front_reports_the_loss_asked_for():
 def test_a_bad_loss_is_refused(loss, message):
     with pytest.raises(ValueError, match=message):
         fit(X, LINE, loss=loss)
+
+
+@pytest.mark.parametrize("template", ["a + b*x", "b*(x - middle)"])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_logistic_regression_has_fishers_errors(template, seed):
+    coins = np.random.default_rng(seed).random(400) < 1 / (1 + np.exp(9 - 3 * X.x))
+    reference = LogisticRegression(C=np.inf, tol=1e-10).fit(X, coins)
+    p, design = reference.predict_proba(X)[:, 1], np.column_stack([X.x, X.x**0])
+    error = np.sqrt(np.linalg.inv(design.T * (p * (1 - p)) @ design)[0, 0])
+    slope = fit(X, coins, loss="logistic", template=template).constants_.loc["b"]
+    assert slope.tolist() == pytest.approx([reference.coef_[0, 0], error], rel=1e-3)
+
+
+def test_a_line_through_counts_is_found_where_least_squares_would_go_negative():
+    def deviance(p):
+        mean = p[0] + p[1] * X.x
+        return np.sum(mean - counts * np.log(mean)) if mean.min() > 0 else np.inf
+
+    counts = np.random.default_rng(0).poisson(np.exp(X.x + 1))
+    assert np.polyval(np.polyfit(X.x, counts, 1), 1) < 0
+    reference = minimize(deviance, [0, 5], method="Nelder-Mead").x
+    model = fit(X, counts, loss="poisson", template="a + b*x")
+    assert model.constants_.value.tolist() == pytest.approx(reference, rel=0.01)

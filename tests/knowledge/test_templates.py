@@ -174,3 +174,25 @@ def test_as_many_constants_as_rows_show_nothing():
     model = fit(T[:3], DECAY[:3], template="a*t**2 + b*t + c")
     assert model.verdict_ == "nothing found"
     assert np.isinf(model.constants_.stderr).all()
+
+
+def test_a_left_side_names_the_target():
+    Y = pd.DataFrame({"p": 2.3 * T.t, "q": 2.9 * T.t**2})
+    model = fit(T, Y, template=["q = a*t**2", "p = b*t"])
+    assert [each.value.to_dict() for each in model.constants_] == [{"b": 2.3}, {"a": 2.9}]
+    assert fit(T, Y.p.to_numpy(), template="rate = b*t").verdict_ == "exact"
+    with pytest.raises(ValueError, match=r"left side in template is 'log\(q\)'"):
+        fit(T, Y.q, template="log(q) = a + b*log(t)")
+
+
+@pytest.mark.parametrize("rows", [12, 16, 24, 60])
+def test_a_line_through_a_parabola_shows_a_pattern_and_through_noise_none(rows):
+    X = pd.DataFrame({"x": np.linspace(1, 10, rows)})
+    assert fit(X, X.x**2, template="a*x + b").verdict_ == "approximate"
+    verdicts = [fit(X, X.x + noise(rows, seed), template="a*x + b").verdict_ for seed in range(20)]
+    assert "approximate" not in verdicts
+
+
+def test_a_linear_fit_is_replayed_by_its_count():
+    model = fit(T, DECAY, template="a*t + b")
+    assert fit(T, DECAY, model.n_evals_, template="a*t + b").equations_.equals(model.equations_)

@@ -116,3 +116,11 @@ def test_a_bad_unit_is_refused(units, message):
     X = uniform("x t", rows=10)
     with pytest.raises(ValueError, match=message):
         fit(X, X.x, X_units=units, y_units="m")
+
+
+@pytest.mark.parametrize("template", ["v*t*cos(angle)", "36*v*t*cos(pi*angle/180)/10"])
+def test_a_curve_converts_units_unless_it_does_so_itself(template):
+    X = uniform(["v [m/s]", "t [h]", "angle [deg]"], high=60)
+    v, t, angle = X.to_numpy().T
+    y = 3.6 * v * t * np.cos(np.radians(angle))
+    assert fit(X, y, template=template, y_units="km").verdict_ == "exact"

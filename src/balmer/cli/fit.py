@@ -36,7 +36,6 @@ def register(commands: Any) -> None:
     add("--sigma", metavar="NAME", help="the column of the target's standard errors")
     add("--groups", metavar="NAME", help="the column that names each row's experiment")
     add("--units", metavar="A=m,…", type=names, help="for columns not headed like 'speed [m/s]'")
-    add("--loss", metavar="NAME", help="such as absolute, huber, 'quantile(0.9)' or poisson")
     searching.add_search_options(parser)
 
 

@@ -44,6 +44,7 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what you know").add_argument
     add("--template", metavar="FORMULA", action="append", help="such as 'f(P)*exp(-E/T); E > 0'")
     add("--guess", metavar="FORMULA", action="append", help="a formula to start from; repeatable")
+    add("--loss", metavar="NAME", help="such as absolute, huber, 'quantile(0.9)' or poisson")
     add("--operators", metavar="A,B", type=names, help="such as '+,*,exp,gauss(u) = exp(-u**2)'")
     add("--max-size", metavar="N", type=int, help="the most nodes in a formula")
     add("--costs", metavar="OP=N,…", type=names, help="nodes that an operator counts as")
@@ -80,7 +81,7 @@ def estimator_options(options: argparse.Namespace) -> dict[str, Any]:
         "guesses": options.guess,
         "operators": options.operators,
         "max_size": options.max_size,
-        "loss": values.get("loss"),
+        "loss": options.loss,
         "constraints": constraints or None,
     }
     return {name: value for name, value in given.items() if value is not None}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from balmer.dynamics.inputs import between_samples
 from balmer.dynamics.system import System
 from balmer.formula.arrays import NUMPY, Floats
 from balmer.formula.operators import Operator
@@ -17,7 +18,8 @@ Forcing = Floats | Callable[[float], Any]  # times by inputs, or a function of t
 
 # A solver that gains less than this share of the time so far, in this many steps, is stuck.
 _STALL_SHARE, _STALL_STEPS = 1e-6, 5000
-_HUGE, _JUMP = 1e150, 1e-12
+_HUGE = 1e150
+_JUMPS = (1e-13, 1e-11, 1e-9)  # shares of the time so far
 
 
 class Run(NamedTuple):
@@ -72,7 +74,7 @@ def _integrate(
     sizes[sizes == 0] = sizes[sizes > 0].min() if sizes.any() else 1e-6
     limits = {"rtol": tolerance, "atol": 1e-3 * tolerance * sizes, "max_step": longest}
     solver = LSODA(slope, 0.0, start, elapsed[-1], **limits)
-    reached, steps, mark, restarted = 1, 0, 0.0, 0.0
+    reached, steps, mark, restarted, jumps = 1, 0, 0.0, 0.0, 0
     while reached < len(t) and steps < most_steps:
         clock, state = solver.t, solver.y.copy()
         solver.step()
@@ -80,10 +82,13 @@ def _integrate(
         stuck = solver.status == "failed" or solver.t == clock
         if steps % _STALL_STEPS == 0:
             stuck, mark = stuck or abs(solver.t - mark) < _STALL_SHARE * abs(mark), solver.t
-        if stuck and abs(clock - restarted) > _STALL_SHARE * abs(clock):
+        jumps *= abs(clock - restarted) <= _STALL_SHARE * abs(clock)
+        if stuck and jumps < len(_JUMPS):
             # An input's jump may be too sharp for any step, and is then stepped over.
-            restarted = direction * min(abs(clock) * (1 + _JUMP), ahead[-1] * (1 - _JUMP))
-            solver = LSODA(slope, restarted, state, elapsed[-1], **limits)
+            restarted = direction * min(
+                abs(clock) * (1 + _JUMPS[jumps]), ahead[-1] * (1 - _JUMPS[0])
+            )
+            solver, jumps = LSODA(slope, restarted, state, elapsed[-1], **limits), jumps + 1
         elif stuck or not np.abs(solver.y).max() < _HUGE:
             place = f"near {system.names[-1]} = {t[0] + clock:.6g}"
             return Run(x[:reached], _failure(state, start, place))
@@ -96,15 +101,13 @@ def _integrate(
 
 def _interpolated(u: Forcing, t: Floats) -> tuple[Callable[[float], Any], float]:
     """The inputs by the solver's clock, and the longest step that cannot jump over a pulse."""
-    from scipy.interpolate import CubicSpline
-
     spacing = abs(float(np.median(np.diff(t))))
     if callable(u):
         return lambda clock: np.ravel(u(t[0] + clock)), spacing
     if (u == u[0]).all():
         return lambda _: u[0], math.inf
     order = np.argsort(t)
-    return CubicSpline(t[order] - t[0], u[order]), spacing
+    return between_samples(t[order] - t[0], u[order]), spacing
 
 
 def _failure(last: Floats, start: Floats, place: str) -> str:

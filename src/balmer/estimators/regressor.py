@@ -57,7 +57,10 @@ class FormulaRegressor(RegressorMixin, FormulaModel):
         return texts if self._gives_lists else texts[0]
 
     def _rows(self, X: Any, groups: Any) -> Floats:
-        result, (X, groups) = self._results[0], split_groups(X, groups)
+        result = self._results[0]
+        if groups is None and result.groups and result.names[-1] in getattr(X, "columns", ()):
+            groups = result.names[-1]
+        X, groups = split_groups(X, groups)
         X = new_rows(self, X, result.inputs)
         if (groups is None) != (result.groups is None):
             state = "with groups, so give each row's" if result.groups else "without groups"

@@ -1,5 +1,6 @@
 """Arrays, frames and lists of them as time series, with errors that name the argument."""
 
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from numpy.exceptions import ComplexWarning
 from balmer.dynamics import clock
 from balmer.dynamics.series import Series, Trajectory, UnorderedTimes, checked, describe_missing
 from balmer.formula.arrays import Floats
+from balmer.knowledge.sides import known, spellings
+from balmer.knowledge.units import bare_name
 
 # A longer flat `u` is an input of the wrong length, and not a row of parameters.
 _MOST_PARAMETERS = 10
@@ -23,14 +26,15 @@ class Block(NamedTuple):
     def take(self, wanted: Sequence[str], argument: str) -> Floats:
         """By name, unless the block or the model has none."""
         by_place = not self.names or f"{argument[0]}0" in wanted[:1]
-        if absent := [name for name in wanted if name not in self.names]:
+        names = [name if name in self.names else bare_name(name) for name in wanted]
+        if absent := [name for name in names if name not in self.names]:
             if not by_place:
                 raise ValueError(f"{argument} lacks the column {absent[0]!r}.")
             if (count := self.values.shape[1]) != len(wanted):
                 listed = ", ".join(map(repr, wanted))
                 raise ValueError(f"{argument} gives {count} values a row, for {listed}.")
             return self.values
-        return self.values[:, [self.names.index(name) for name in wanted]]
+        return self.values[:, [self.names.index(name) for name in names]]
 
 
 def as_block(data: Any, argument: str) -> Block:
@@ -134,7 +138,8 @@ def read_series(x: Any, t: Any, u: Any, kind: str) -> Series:
             )
         except UnorderedTimes as error:
             raise ValueError(f"{error} Sort it, or pass separate runs as a list.") from None
-    time = dated or (t if isinstance(t, str) else "t")
+    header = str(getattr(ts[0], "name", ""))
+    time = dated or (header if isinstance(t, str) or bare_name(header) != header else "t")
     while time in (*states, *inputs):
         time += "_"
     series = Series(tuple(each for each in trajectories if len(each.t)), states, inputs, time)
@@ -148,10 +153,12 @@ def _take_columns(x: Any, t: Any, u: Any) -> tuple[Any, Any, Any]:
     columns, taken = list(getattr(x, "columns", ())), []
     if isinstance(t, str) or isinstance(u, str) or _are_names(u):
         wanted = [u] if isinstance(u, str) else list(u) if _are_names(u) else []
-        taken = wanted + [t] * isinstance(t, str)
-        if absent := [name for name in taken if name not in columns]:
-            raise ValueError(f"x has no column {absent[0]!r}.")
-        t, u = x[t] if isinstance(t, str) else t, x[wanted] if wanted else u
+        places = spellings(list(map(str, columns)))
+        taken = [
+            columns[places[known(name, places, "t or u names", "a column of x")]]
+            for name in wanted + [t] * isinstance(t, str)
+        ]
+        t, u = x[taken[-1]] if isinstance(t, str) else t, x[taken[: len(wanted)]] if wanted else u
     for name in getattr(t, "name", None), "t", "time":
         if name in columns and np.array_equal(x[name], t):
             taken.append(name)
@@ -169,6 +176,10 @@ def _times(t: Any, block: Block) -> pd.Index:
         if not step > 0 * step:
             raise ValueError(f"The step t must be positive, not {t!r}.")
         return pd.Index(np.arange(rows) * step)
+    if math.prod(np.shape(t)[1:]) > 1:
+        raise ValueError(
+            f"t must be one column of times, not of shape {np.shape(t)}: pass x first."
+        )
     index = clock.as_index(np.ravel(t) if np.shape(t)[1:] == (1,) else t)
     if len(index) != rows:
         hint = " x seems transposed: pass x.T." * (len(index) == count)

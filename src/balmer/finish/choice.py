@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from balmer.finish.coefficients import with_vague_freed
 from balmer.finish.constants import Rounder
-from balmer.finish.finalists import Finalist, Shortlist
+from balmer.finish.finalists import Finalist, Shortlist, obeys
 from balmer.finish.front import SELECTIONS, Scored, equations, pareto
 from balmer.finish.losses import Loss
 from balmer.finish.probes import (
@@ -96,10 +97,17 @@ class _Jury:
         price += EXPLOSION * explodes(formula, self.outskirts, y)
         return self.score(formula, price + _TIE * bool(columns(formula)))
 
+    def _covariance(self, formula: Formula) -> Floats | None:
+        errors = errors_of(formula, self.checked, self.noise)
+        usable = obeys(formula, self.shortlist.problem) and not errors.open
+        return errors.shared * len(self.checked.y) / len(self.table.y) if usable else None
+
     def polish(self, rough: Scored) -> tuple[Scored, Errors]:
         formula, shortlist = rough.formula, self.shortlist
         thorough = shortlist.is_curve or self.is_loss
         effort = (200, 1e-9 if shortlist.is_curve else 1e-3) if thorough else (3, 0.05)
+        if not (shortlist.is_exact or shortlist.has_form or shortlist.pinned or shortlist.labels):
+            formula = with_vague_freed(formula, self._covariance, only_if_it_sways=True)
         formula = refine(formula, self.rows, self.noise, *effort)[0]
         extends = len(self.rows.y) < len(self.table.y) and self.streams and not shortlist.is_exact
         if extends and count_constants(formula) and not (self.is_loss or self.noise == ROUNDING):
@@ -127,7 +135,8 @@ def finish(shortlist: Shortlist, selection: str, sigma: Floats | None) -> Result
     front = pareto(scored, min(scored, key=lambda entry: entry.length))
     rough = front[SELECTIONS[selection](equations(front))]
     final, errors = jury.polish(rough)
-    final = final if stands(final) else rough
+    if not stands(final):
+        final, errors = rough, errors_of(rough.formula, jury.rows, jury.noise)
     front = pareto([final if entry is rough else entry for entry in front], final)
     chosen, formula, checked = front.index(final), final.formula, jury.checked
 

@@ -39,6 +39,7 @@ class Shortlist:
     pinned: Sequence[Finalist] = ()
     labels: tuple[str, ...] = ()  # of the groups
     is_curve: bool = False  # whether the user gave the whole formula
+    has_form: bool = False  # whether any of it is given
 
     @property
     def champion(self) -> Formula:

@@ -76,6 +76,10 @@ class Loss(NoiseModel):
         floor = np.abs(np.nan_to_num(nudged)).mean() + np.finfo(float).tiny
         return len(rows.y) / degree * math.log(max(mean, floor))
 
+    def tosses_coins(self, y: Floats) -> bool:
+        """Then the predictions fix the size of the errors, which need not be estimated."""
+        return self.kind == "logistic" and not self.function and not (y % 1).any()
+
     def weights(self, rows: Rows, predicted: Floats) -> Floats:
         return self.working(rows, predicted)[1]
 
@@ -88,6 +92,8 @@ class Loss(NoiseModel):
         y, p = rows.y, predicted
         if self.kind in ("squared", "relative") and not self.function:
             return y - p, rows.prior / (np.abs(y) if self.kind == "relative" else 1)
+        if self.kind == "logistic" and not self.function:
+            return y - p, rows.prior / np.sqrt(np.maximum(p * (1 - p), 1e-12))
         step = self._step(rows, p)
         with np.errstate(all="ignore"):
             slope = (self.values(y, p + step / 1e3) - self.values(y, p - step / 1e3)) * 500 / step

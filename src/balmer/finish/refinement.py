@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from balmer.finish.losses import working
+from balmer.finish.losses import Loss, working
 from balmer.formula.arrays import Floats, constant_slopes
 from balmer.formula.tree import (
     Formula,
@@ -166,8 +166,10 @@ def refine(
 
 @np.errstate(all="ignore")
 def errors_of(formula: Formula, rows: Rows, noise: NoiseModel) -> Errors:
-    linear, spread = _linearise(formula, rows, noise, rows.predict(formula))
-    spare = len(rows.y) - count_constants(formula)
+    predicted, spare = rows.predict(formula), len(rows.y) - count_constants(formula)
+    linear, spread = _linearise(formula, rows, noise, predicted)
+    if isinstance(noise, Loss) and noise.tosses_coins(rows.y):
+        return linear.errors(rms(rows.prior) / (rms(noise.weights(rows, predicted) * rows.y) or 1))
     errors = linear.errors(spread * math.sqrt(noise.inefficiency * len(rows.y) / max(spare, 1)))
     # With no row to spare, nothing shows how large the noise is.
     return errors if spare > 0 else errors._replace(open=tuple(range(count_constants(formula))))

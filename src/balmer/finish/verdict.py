@@ -1,5 +1,6 @@
 """How far to trust a formula: is what it leaves over rounding, noise or a pattern?"""
 
+import itertools
 import math
 from typing import Any
 
@@ -20,6 +21,7 @@ _COARSEST_ROUNDING = 1e-5
 _DIGITS_PER_CONSTANT = 1.5
 _PATTERN_SCORE = 3.7  # standard scores beyond this are not chance, among some tens of tests
 _MOST_ORDERINGS = 30
+_FEW_ROWS, _TOO_FEW_ROWS, _BEND_CHANCE = 64, 12, 0.002
 _LEAST_GAIN = 2.0  # over a constant, in nats
 
 
@@ -73,8 +75,9 @@ def judge(
             "within the range of the data; a longer search, other operators or another "
             "input may find the law."
         )
+    caveat = ", though so few rows could hide one" * (len(y) < _TOO_FEW_ROWS)
     return "within noise", (
-        f"The formula leaves {scatter}. The errors show no pattern. "
+        f"The formula leaves {scatter}. The errors show no pattern{caveat}. "
         "Only more precise or more widely spread data could test it further."
     )
 
@@ -101,6 +104,8 @@ def has_pattern(
     """Whether neighbouring rows have like residuals: along any column, or in all the used ones."""
     others = [column for column in range(X.shape[1]) if column not in used]
     orderings = [predicted, *(X[:, column] for column in (used + others)[:_MOST_ORDERINGS])]
+    if _bends(scores, orderings[: 1 + len(used)]):
+        return True
     orders = [np.argsort(values, kind="stable") for values in orderings]
     if grouped:
         orders += [np.lexsort([values, X[:, -1]]) for values in orderings]
@@ -118,6 +123,20 @@ def has_pattern(
     np.fill_diagonal(distances, np.inf)
     likeness = scores[: len(points)] @ scores[distances.argmin(axis=1)]
     return bool(likeness / math.sqrt(1.6 * len(points)) > _PATTERN_SCORE)
+
+
+def _bends(scores: Floats, orderings: list[Floats]) -> bool:
+    """Whether a parabola or a quartic follows the ranks of a few rows. Runs need more of them."""
+    count, ranks = len(scores), _ranks(scores)
+    for values, degree in itertools.product(orderings if count <= _FEW_ROWS else (), (2, 4)):
+        if (spare := (count - degree - 1) / 2) > 0 and np.ptp(values):
+            basis = np.linalg.qr(np.vander(_ranks(values), degree + 1))[0]
+            explained = min(np.sum((ranks @ basis) ** 2) / count, 1)
+            # The tail of the beta distribution that this share has by chance.
+            chance = (1 - explained) ** spare * (1 + spare * explained * (degree == 4))
+            if chance * len(orderings) < _BEND_CHANCE:
+                return True
+    return False
 
 
 def _ranks(values: Floats) -> Floats:

@@ -76,6 +76,8 @@ def _print_call(operator: Operator, operands: list[_Printed], tidy: bool) -> _Pr
         return operand[0] if operand[1] >= least else f"({operand[0]})"
 
     if operator.name == "neg":
+        if tidy and operands[0][1] == _SIGN:
+            return operands[0][0][1:], _POWER
         return "-" + bracket(operands[0], _POWER), _SIGN
     if operator.name in _POWERS:
         return f"{bracket(operands[0], _ATOM)}**{_POWERS[operator.name]}", _POWER
@@ -85,8 +87,11 @@ def _print_call(operator: Operator, operands: list[_Printed], tidy: bool) -> _Pr
     left, right = operands
     if level == _POWER:
         return f"{bracket(left, _ATOM)}**{bracket(right, _SIGN)}", level
-    if tidy and operator.symbol == "+" and right[1] > _SUM and right[0].startswith("-"):
-        return f"{bracket(left, level)} - {right[0][1:]}", level
+    if tidy and level == _SUM and right[1] > _SUM and right[0].startswith("-"):
+        return (
+            f"{bracket(left, level)} {'-' if operator.symbol == '+' else '+'} {right[0][1:]}",
+            level,
+        )
     sign = f" {operator.symbol} " if level == _SUM else operator.symbol
     return bracket(left, level) + sign + bracket(right, level + 1), level
 

@@ -15,6 +15,7 @@ from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import columns
 from balmer.io.columns import describe_rows, find_column, listed, numeric_columns
 from balmer.io.series import Piece, Roles, find_roles, in_steps, split, trajectory_of
+from balmer.knowledge.sides import spellings
 from balmer.labels import places_of
 
 Picks = Sequence[tuple[Result, int | None]]
@@ -41,6 +42,7 @@ def for_rows(picks: Picks, table: pd.DataFrame, std: bool = False) -> Answer:
 def for_states(system: System, table: pd.DataFrame, roles: Roles) -> Answer:
     """Each row's derivatives, or next states. Lags come from the rows before."""
     picks, used = [(result, None) for result in system.results], system.used()
+    _require_derivatives(system, table, used, "in every row")
     timed = system.kind == "ode" and len(system.names) - 1 in used
     if not timed and (system.kind == "ode" or system.order == 1):
         return for_rows(picks, table)
@@ -64,6 +66,7 @@ def for_states(system: System, table: pd.DataFrame, roles: Roles) -> Answer:
 
 def simulated(system: System, table: pd.DataFrame, roles: Roles) -> Answer:
     """Each trajectory from its first row, or a map's first `lags` rows."""
+    _require_derivatives(system, table, range(system.width), "in the first row of each trajectory")
     pieces, roles = _pieces(system, table, roles)
     needed = system.names[: system.width] if system.kind == "ode" else system.states
     x, notes = np.full((len(table), len(system.states)), np.nan), []
@@ -84,6 +87,19 @@ def simulated(system: System, table: pd.DataFrame, roles: Roles) -> Answer:
         notes += [f"From row {first}: {run.failure}"] * bool(run.failure)
     values = pd.DataFrame(x, table.index, [f"simulated {state}" for state in system.states])
     return pd.concat([_keys(table, roles), values], axis=1), notes
+
+
+def _require_derivatives(
+    system: System, table: pd.DataFrame, used: Sequence[int], where: str
+) -> None:
+    lower = range(len(system.states), system.width if system.kind == "ode" else 0)
+    given = {name.casefold() for name in spellings(list(table))}
+    for name in (system.names[place] for place in used if place in lower):
+        if name.casefold() not in given:
+            raise ValueError(
+                f"An equation of order {system.order} also needs the derivative {name!r}: add a "
+                f"column of that name, with a value {where}."
+            )
 
 
 def _pieces(system: System, table: pd.DataFrame, roles: Roles) -> tuple[list[Piece], Roles]:

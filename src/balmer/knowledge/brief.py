@@ -10,9 +10,10 @@ from balmer.finish.result import Result
 from balmer.formula.custom import read_operators
 from balmer.knowledge.known import Knowledge
 from balmer.knowledge.naming import with_units, without_hidden_names
-from balmer.knowledge.options import by_target, read_constraints, read_structure, spellings
-from balmer.knowledge.template import Vocabulary
-from balmer.knowledge.units import Units
+from balmer.knowledge.options import read_constraints, read_structure
+from balmer.knowledge.sides import by_target, spellings
+from balmer.knowledge.template import Template, Vocabulary, with_shared_values
+from balmer.knowledge.units import Balance, Units
 from balmer.numeric.curves import fit_batch
 from balmer.numeric.routines import new_routines
 from balmer.problem.noise import NoiseModel
@@ -22,7 +23,10 @@ from balmer.settings import Settings
 
 
 class Brief:
-    """With groups, `group` is the name of one more column, of places among the `labels`."""
+    """With groups, `group` is the name of one more column, of places among the `labels`.
+
+    If it `is_timed`, the last name is time, which also answers to `t`.
+    """
 
     def __init__(
         self,
@@ -32,6 +36,7 @@ class Brief:
         units: Sequence[Units | None],
         group: str = "",
         labels: tuple[str, ...] = (),
+        is_timed: bool = False,
     ) -> None:
         self.settings, self.targets = settings, targets
         self.names = (*names, group) if labels else names
@@ -43,19 +48,27 @@ class Brief:
         loss = None if settings.loss is None else read_loss(settings.loss)
         self.is_least_squares = bool(loss and loss.kind == "squared" and not loss.function)
         words = Vocabulary(
-            spellings(names),
+            ({"t": len(names) - 1} if is_timed else {}) | spellings(names),
             self.operators,
             group,
             len(names),
             len(labels),
             {*spellings(targets)}.difference(names),
+            is_timed,
         )
-        templates = by_target(settings.template, targets, "template")
-        guesses = by_target(settings.guesses, targets, "guesses", depth=1)
+        templates = by_target(settings.template, targets, "template", several=False)
+        guesses = by_target(settings.guesses, targets, "guesses", several=True)
         earlier = self._earlier(labels)
+        structures = [
+            read_structure((*own, None)[0], starts, words, self.constraints)
+            for own, starts in zip(templates, guesses, strict=True)
+        ]
+        forms = [form for form, _ in structures]
+        forms = with_shared_values(forms) if is_timed else forms
         self.known = [
             Knowledge(
-                *read_structure(templates[k], guesses[k], words, self.constraints),
+                _converted(forms[k], units[k]),
+                structures[k][1],
                 earlier=tuple(each.formula for each in earlier[k].equations) if earlier else (),
                 loss=None if self.is_least_squares else loss,
                 units=units[k],
@@ -107,7 +120,7 @@ class Brief:
 
     def present(self, results: Mapping[int, Result], budget: Budget | None) -> tuple[Result, ...]:
         """With their constants' units, and with what repeats the run."""
-        spent = self._earlier_evaluations + (budget.evaluations if budget else 0)
+        spent = self._earlier_evaluations + (max(budget.evaluations, 1) if budget else 0)
         seed = self.settings.random_state
         seed = budget.seed if seed is None and budget else seed or 0
         shown = (
@@ -117,3 +130,10 @@ class Brief:
         return tuple(
             replace(without_hidden_names(each), evaluations=spent, seed=seed) for each in shown
         )
+
+
+def _converted(template: Template | None, units: Units | None) -> Template | None:
+    """An unknown function can hold any factor that the units need."""
+    if not (template and units) or template.holes:
+        return template
+    return template._replace(skeleton=Balance(template.skeleton, units).converted())

@@ -1,14 +1,13 @@
 """Read the options that name columns and operators, with an error that points at a fault."""
 
-import difflib
 import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from balmer.formula.operators import Operator, operator_named
 from balmer.formula.tree import Call, Formula, columns, per_group, walk
+from balmer.knowledge.sides import known, spellings
 from balmer.knowledge.template import Template, Vocabulary, read_template
-from balmer.knowledge.units import bare_name
 from balmer.problem.constraints import ARITHMETIC, NO_CONSTRAINTS, Constraints
 
 MAX_GUESSES = 100
@@ -24,48 +23,10 @@ _KEYS = (
 )
 
 
-def spellings(names: Sequence[str]) -> dict[str, int]:
-    """A column `speed [m/s]` also answers to `speed`."""
-    return {bare_name(name): column for column, name in enumerate(names)} | {
-        name: column for column, name in enumerate(names)
-    }
-
-
-def by_target(value: Any, targets: Sequence[str], option: str, depth: int = 0) -> list[Any]:
-    """One value for all, a list of them, or a dict by name. A value is a list if `depth` is 1."""
-    if isinstance(value, Mapping):
-        places = spellings(targets)
-        found = {
-            places[_known(name, places, f"{option} names", "a target")]: own
-            for name, own in value.items()
-        }
-        return [found.get(place) for place in range(len(targets))]
-    listed = isinstance(value, list | tuple)
-    if not listed or (depth and not any(isinstance(item, list | tuple) for item in value)):
-        return [value] * len(targets)
-    if len(value) != len(targets):
-        raise ValueError(f"{option} has {len(value)} items, for the targets {', '.join(targets)}.")
-    return list(value)
-
-
-def _known(name: Any, choices: Any, place: str, kind: str) -> str:
-    if name in choices:
-        return name
-    folded = {choice.lower(): choice for choice in choices}
-    close = difflib.get_close_matches(str(name).lower(), folded, n=1)
-    hint = (
-        f"Did you mean {folded[close[0]]!r}?"
-        if close
-        else f"Choose from {', '.join([*choices][:12])}."
-    )
-    raise ValueError(f"{place} {name!r}, which is not {kind}. {hint}")
-
-
 def read_structure(
-    template: Any, guesses: Any, vocabulary: Vocabulary, constraints: Constraints
+    template: Any, guesses: Sequence[Any], vocabulary: Vocabulary, constraints: Constraints
 ) -> tuple[Template | None, tuple[Formula, ...]]:
     """A template, and guesses: for the whole formula, or for a template's one unknown function."""
-    guesses = [guesses] if isinstance(guesses, str) else list(guesses or ())
     if len(guesses) > MAX_GUESSES:
         raise ValueError(f"Give at most {MAX_GUESSES} guesses, not {len(guesses)}.")
     found = None if template is None else read_template(template, vocabulary)
@@ -95,14 +56,14 @@ def read_constraints(
     if not isinstance(given, Mapping):
         raise ValueError(f"constraints must be a dict with keys among {', '.join(_KEYS)}.")
     for key in given:
-        _known(key, _KEYS, "constraints has the key", "a constraint")
+        known(key, _KEYS, "constraints has the key", "a constraint")
     places, allowed = spellings(names), [operator.name for operator in operators]
 
     def variables(key: str) -> list[int]:
         listed = [given[key]] if isinstance(given.get(key), str) else given.get(key) or ()
         if not isinstance(listed, list | tuple | set):
             raise ValueError(f"{key} must list columns by name, not be {listed!r}.")
-        return sorted({places[_known(name, places, f"{key} names", "an input")] for name in listed})
+        return sorted({places[known(name, places, f"{key} names", "an input")] for name in listed})
 
     def by_operator(key: str, values: Any) -> dict[str, Any]:
         if not isinstance(values, Mapping):
@@ -112,7 +73,7 @@ def read_constraints(
             for name, value in values.items()
         }
         return {
-            _known(name, allowed, f"{key} names", "an operator in use"): value
+            known(name, allowed, f"{key} names", "an operator in use"): value
             for name, value in named.items()
         }
 

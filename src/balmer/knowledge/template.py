@@ -115,6 +115,22 @@ def rebind(part: Formula, whole: Formula) -> Formula:
     return rewrite(part, lambda node: leaves.get(getattr(node, "name", ""), node))
 
 
+def with_shared_values(templates: Sequence[Template | None]) -> list[Template | None]:
+    """A value that one template gives a name holds in all."""
+    leaves = [node for each in templates if each for node in walk(each.skeleton)]
+    named = [leaf for leaf in leaves if isinstance(leaf, Constant) and leaf.name]
+    fixed = {leaf.name: leaf for leaf in named if not leaf.free}
+    for leaf in named:
+        low, high = leaf.bounds if leaf.free else (leaf.value, leaf.value)
+        if leaf.name in fixed and not low <= fixed[leaf.name].value <= high:
+            raise ValueError(f"What the templates say of {leaf.name} leaves it no value to take.")
+
+    def change(node: Formula) -> Formula:
+        return fixed.get(node.name, node) if isinstance(node, Constant) else node
+
+    return [each and each._replace(skeleton=rewrite(each.skeleton, change)) for each in templates]
+
+
 class Vocabulary(NamedTuple):
     """What a user's text may refer to."""
 
@@ -124,6 +140,7 @@ class Vocabulary(NamedTuple):
     group_column: int
     group_count: int
     targets: Collection[str] = ()
+    may_be_constant: bool = False  # as a rate may
 
 
 def read_template(text: str, vocabulary: Vocabulary, guess: bool = False) -> Template:
@@ -151,7 +168,7 @@ class _TemplateReader(GivenNumbers):
 
     def template(self) -> Template:
         match self.syntax("exec").body:
-            case [ast.Expr(root) | ast.Assign([_], root), *statements]:
+            case [ast.Expr(root), *statements]:
                 for statement in statements:
                     self.declare(statement)
                 skeleton = self.build(root, 0)
@@ -164,11 +181,13 @@ class _TemplateReader(GivenNumbers):
         for name, node in self.places.items():
             if name not in self.declared and (meant := _near_miss(name, self.columns, used)):
                 raise self.error(node, f"{name!r} is not a column. Did you mean {meant!r}?")
+            if name not in self.declared and (hint := _needs_more_history(name, self.columns)):
+                raise self.error(node, f"{name!r} is not a column.{hint}")
         for part in walk(skeleton):
             match part:
                 case Call(Operator(name="pow"), (Constant(free=True, name="e"), _)):
                     raise self.error(self.places["e"], "write exp(…) for a power of e.")
-        if not (used or self.guess):
+        if not (used or self.guess or self.vocabulary.may_be_constant):
             choices = ", ".join(list(self.columns)[:12])
             raise ValueError(f"The template {self.quoted()} uses none of the columns: {choices}.")
         template = Template(skeleton, tuple(self.holes.values()))
@@ -226,7 +245,8 @@ class _TemplateReader(GivenNumbers):
 
     def name(self, node: ast.expr, name: str) -> Formula:
         if name in self.vocabulary.targets:
-            raise self.error(node, f"{name!r} is a target, so it cannot stand in its formula.")
+            hint = _needs_more_history(name, self.columns)
+            raise self.error(node, f"{name!r} is a target, so it cannot stand in a formula.{hint}")
         if not isinstance(node, ast.Name):
             meant = difflib.get_close_matches(name, self.columns, n=1)
             hint = f" Did you mean {meant[0]!r}?" if meant else ""
@@ -279,6 +299,14 @@ def _is_function(name: str) -> bool:
 
 def _is_order(sign: ast.cmpop) -> bool:
     return isinstance(sign, ast.Lt | ast.LtE | ast.Gt | ast.GtE)
+
+
+def _needs_more_history(name: str, known: Collection[str]) -> str:
+    if not (parts := re.fullmatch(r"(.+)_(?:lag(\d{1,3})|(t+))", name)) or parts[1] not in known:
+        return ""
+    if parts[2]:
+        return f" A map may use it with lags={int(parts[2]) + 1}."
+    return f" An equation may use it with order={len(parts[3]) + 1}."
 
 
 def _near_miss(name: str, known: Mapping[str, int], used: Collection[int]) -> str | None:

@@ -3,7 +3,7 @@
 import functools
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -162,10 +162,9 @@ class Balance:
             self._unit(self.formula, 0)
         solution = self._solve()
         self.exponents = solution[self._known : self._known + len(named)]
-        # The places, in prefix order, of nodes that lack a coefficient to carry a unit.
-        self.gaps = {
-            at for at, equation in self._equations if self._has_dimension(equation @ solution)
-        }
+        # By a node's place in prefix order: its unit over the one that it should have.
+        self._excess = [(at, equation @ solution) for at, equation in self._equations]
+        self.gaps = {at for at, excess in self._excess if self._has_dimension(excess)}
 
     @property
     def dimensional(self) -> int:
@@ -186,13 +185,24 @@ class Balance:
 
     def closed(self) -> Formula:
         """The same values, with a coefficient in every gap. The new constants have no names."""
+        return _rebuilt(self.formula, 0, dict.fromkeys(self.gaps, _with_coefficient))
 
-        def rebuilt(node: Formula, at: int) -> Formula:
-            if isinstance(node, Call):
-                node = replace(node, operands=tuple(map(rebuilt, node.operands, _places(node, at))))
-            return _with_coefficient(node) if at in self.gaps else node
-
-        return rebuilt(self.formula, 0)
+    def converted(self) -> Formula:
+        """With a factor wherever km must become m, unless a large integer may be doing that."""
+        numbers = [node for node in walk(self.formula) if isinstance(node, Constant)]
+        if any(number.is_integer and abs(number.value) >= 10 for number in numbers):
+            return self.formula
+        factors = {
+            at: float(f"{np.exp(excess[:-1] @ np.log(self.units.scales)):.14g}")
+            for at, excess in self._excess
+            if at not in self.gaps and abs(excess[-1]) < _ZERO
+        }
+        changes = {
+            at: functools.partial(call, "mul", Constant(factor, free=False))
+            for at, factor in factors.items()
+            if abs(factor - 1) > _ZERO
+        }
+        return _rebuilt(self.formula, 0, changes)
 
     def _has_dimension(self, exponents: Floats) -> bool:
         return bool((np.abs(exponents[:-1] @ self.units.dimensions) > _ZERO).any())
@@ -249,6 +259,15 @@ class Balance:
 def _places(node: Call, at: int) -> tuple[int, int]:
     """Of its operands, in prefix order."""
     return at + 1, at + 1 + size(node.operands[0])
+
+
+def _rebuilt(
+    node: Formula, at: int, changes: Mapping[int, Callable[[Formula], Formula]]
+) -> Formula:
+    if isinstance(node, Call):
+        operands = zip(node.operands, _places(node, at), strict=False)
+        node = replace(node, operands=tuple(_rebuilt(*each, changes) for each in operands))
+    return changes[at](node) if at in changes else node
 
 
 def _is_given(node: Formula) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from balmer.dynamics.inputs import between_samples
 from balmer.dynamics.series import Trajectory, with_lags
 from balmer.dynamics.simulation import Run, simulate
 from balmer.dynamics.system import System
@@ -100,8 +101,6 @@ def _follow_map(system: System, whole: Trajectory, _: int) -> tuple[Floats, Run]
 
 def _follow_ode(system: System, whole: Trajectory, count: int) -> tuple[Floats, Run]:
     """At times as dense as the samples are, so that a fast opening is drawn finely too."""
-    from scipy.interpolate import make_interp_spline
-
     if len(whole.t) < 2 or np.isnan(whole.x).all(axis=0).any():
         return whole.t, Run(whole.x[:1] * np.nan, "A trajectory has too few values to simulate.")
     rows = np.arange(len(whole.t))
@@ -109,9 +108,7 @@ def _follow_ode(system: System, whole: Trajectory, count: int) -> tuple[Floats, 
     # A long series is drawn at its own resolution for as far as the work allows.
     places = np.linspace(0, rows[-1], max(points, min(len(rows), 20 * points)))
     t = np.unique(np.interp(places, rows, whole.t))
-    degree = min(3, len(rows) - 1)
-    u = make_interp_spline(whole.t, whole.u, degree)(t) if whole.u.size else np.zeros((len(t), 0))
-    u = np.where(np.ptp(whole.u, axis=0) == 0, whole.u[0], u)
+    u = between_samples(whole.t, whole.u)(t) if whole.u.size else np.zeros((len(t), 0))
     effort = {"tolerance": _TOLERANCE, "most_steps": _MOST_SOLVER_STEPS / count}
     run = simulate(system, _start(system, whole, effort["most_steps"] / 20), t, u, **effort)
     step = math.ceil(len(run.x) / points)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from balmer.dynamics.fitting.likelihood import Likelihood
+from balmer.dynamics.fitting.likelihood import Errors, Likelihood
 from balmer.dynamics.fitting.shooting import Orbit, shoot
 from balmer.dynamics.fitting.view import Polished, rounded
 from balmer.dynamics.tracing.course import PRECISE
@@ -12,7 +12,7 @@ from balmer.finish.losses import Loss
 from balmer.formula.arrays import Floats
 from balmer.problem.rows import Rows
 
-_REWEIGHTINGS = 8
+_REWEIGHTINGS = 10
 
 
 def under_loss(orbit: Orbit, loss: Loss) -> Orbit:
@@ -29,8 +29,9 @@ def under_loss(orbit: Orbit, loss: Loss) -> Orbit:
             residuals, weights = loss.adapted(rows, path).working(rows, path)
             measured[known, state] = path + residuals
             levels[known, state] = np.minimum(np.median(weights) / weights, 1e4)
-        errors, working = errors._replace(levels=levels), replace(course, measured=measured)
-        orbit = shoot(working, orbit.guess, errors, ()) or orbit
+        # The loss is of one whole simulation, so drifts are taken away by degrees.
+        errors = Errors(errors.scales, levels, tuple(max(drift - 1, 0) for drift in errors.drifts))
+        orbit = shoot(replace(course, measured=measured), orbit.guess, errors, ()) or orbit
     return orbit
 
 

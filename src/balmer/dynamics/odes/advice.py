@@ -27,7 +27,8 @@ def read_brief(series: Series, order: int, settings: Settings) -> tuple[Brief, L
         measured = np.concatenate([each.x for each in series.trajectories])
         for state, values in zip(series.states, measured.T, strict=True):
             loss.check(values[~np.isnan(values)], state)
-    return Brief(replace(settings, loss=None), names, targets, _units(series, order, targets)), loss
+    units = _units(series, order, targets)
+    return Brief(replace(settings, loss=None), names, targets, units, is_timed=True), loss
 
 
 def _units(series: Series, order: int, targets: list[str]) -> list[Units | None]:

@@ -3,32 +3,41 @@
 import itertools
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from balmer.dynamics.fitting.joint import polish_jointly, under_loss
-from balmer.dynamics.fitting.shooting import simulated
+from balmer.dynamics.fitting.shooting import Orbit, simulated
 from balmer.dynamics.fitting.unknowns import Unknowns
 from balmer.dynamics.fitting.view import ROUNDING_NATS, Polished, rounded
 from balmer.dynamics.odes.standings import Standings
 from balmer.dynamics.series import Series
 from balmer.dynamics.tracing.course import PRECISE
 from balmer.finish.choice import none_allowed
+from balmer.finish.coefficients import with_vague_freed
 from balmer.finish.constants import with_digits
+from balmer.finish.finalists import obeys
 from balmer.finish.front import SELECTIONS, Scored, equations, pareto
 from balmer.finish.losses import Loss
 from balmer.finish.result import Noise, Result, Verdict
 from balmer.formula.arrays import Floats
-from balmer.formula.tree import Formula, columns, free_constants, with_constants
+from balmer.formula.tree import (
+    Formula,
+    columns,
+    free_constants,
+    with_constants,
+)
+from balmer.knowledge.brief import Brief
+from balmer.problem.rows import Rows
+from balmer.problem.statement import Problem
 
 # In nats: the least by which any other formula trails the best.
 _TRAILING = 0.3
 
 
-def conclude(
-    series: Series, standings: Standings, selection: str, loss: Loss | None
-) -> list[Result]:
-    choices = [_Choice(series, standings, k, selection) for k in range(len(series.states))]
+def conclude(series: Series, standings: Standings, brief: Brief, loss: Loss | None) -> list[Result]:
+    choices = [_Choice(series, standings, brief, k) for k in range(len(series.states))]
     formulas, course = [choice.formula for choice in choices], standings.course
     if not (loss or Unknowns(formulas).are_shared):
         return [choice.result(choice.polish()) for choice in choices]
@@ -46,7 +55,7 @@ def conclude(
 class _Choice:
     """One equation's front, and the formula that is taken from it."""
 
-    def __init__(self, series: Series, standings: Standings, state: int, selection: str) -> None:
+    def __init__(self, series: Series, standings: Standings, brief: Brief, state: int) -> None:
         self.series, self.standings, self.state = series, standings, state
         self.view, self.spread = standings.view(state), standings.course.spreads[state]
         self.target = series.derivative(series.states[state], standings.course.order)
@@ -60,8 +69,17 @@ class _Choice:
             if standings.allows(short := self._shortened(each.formula)):
                 sources[self._score(short, each.price, least)] = short
         self.front = pareto([self.best, *sources], self.best)
-        self.rough = self.front[SELECTIONS[selection](equations(self.front))]
+        self.rough = self.front[SELECTIONS[brief.settings.model_selection](equations(self.front))]
         self.formula = sources.get(self.rough, formula)
+        if not (self.is_precise or brief.known[state].template):
+            problem = brief.problem(state, Rows(self.view.points, np.zeros(0), np.zeros(0)), ())
+            # A rate has a unit, so it is seldom round.
+            self.formula = with_vague_freed(self.formula, partial(self._covariance, problem), False)
+
+    def _covariance(self, problem: Problem, formula: Formula) -> Floats | None:
+        polished = self.view.polish(formula)
+        allowed = obeys(formula, problem) and self.standings.allows(polished.formula)
+        return polished.covariance if allowed and not polished.open.any() else None
 
     @property
     def is_precise(self) -> bool:
@@ -102,7 +120,7 @@ class _Choice:
         if verdict != "exact" and not columns(formula) and not _is_nonzero(polished):
             verdict = "nothing found"
         error, name = math.sqrt(final.loss), series.states[state]
-        explanation = _explain(verdict, name, error, self.spread, bool(standings.orbit))
+        explanation = _explain(verdict, name, error, self.spread, standings.orbit)
         if spikes := course.spikes[state]:
             explanation += f" Values left out as spikes: {spikes}."
         total = sum(len(each.t) for each in series.trajectories)
@@ -125,10 +143,12 @@ def _is_nonzero(constant: Polished) -> bool:
     return all(value**2 > 16 * constant.covariance[0, 0] for value in values)
 
 
-def _explain(verdict: Verdict, name: str, error: float, spread: float, simulated: bool) -> str:
+def _explain(verdict: Verdict, name: str, error: float, spread: float, orbit: Orbit | None) -> str:
     if verdict == "nothing found":
         return f"No equation describes how {name} changes. More samples or states may show a law."
-    subject = "Its simulation" if simulated else "The equation, averaged between samples,"
+    subject = "Its simulation" if orbit else "The equation, averaged between samples,"
+    if orbit and any(orbit.likelihood.errors.drifts) and verdict != "exact":
+        subject = "The system drifts from the data. Steered back at each sample, its simulation"
     if verdict == "exact":
         return f"{subject} follows {name} to the precision of the data."
     scatter = f"{subject} misses {name} by {error:.2g} a sample, where it varies by {spread:.2g}."

@@ -52,7 +52,7 @@ def discover_ode(
         plain = [not loss and adviser.is_plain(state) for state in range(len(series.states))]
         standings = Standings(course, brief.constraints, plain)
         _Rounds(standings, adviser).run()
-        results = conclude(series, standings, settings.model_selection, loss)
+        results = conclude(series, standings, brief, loss)
     return System("ode", order, brief.present(dict(enumerate(results)), budget))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
+from balmer.dynamics.inputs import are_switched
 from balmer.dynamics.series import Trajectory
 from balmer.dynamics.tracing.smoothing import smooth
 from balmer.dynamics.tracing.spikes import without_spikes
@@ -136,11 +137,10 @@ def _sample(
 
 
 def _inputs(t: Floats, u: Floats) -> tuple[Floats, Floats]:
-    """Values at the nodes, and their errors. Switches get lines, as a spline would ring."""
-    between = node_times(t)
+    """Values at the nodes, and their errors. A switch may have come at any time in its interval."""
+    between, switched = node_times(t), are_switched(u)
     curved, coarse = (_spline(t, u, _DEGREE, lower)(between) for lower in (0, 2))
-    changes = np.diff(u, axis=0)
-    straight = u[:-1, None] + NODES[:, None] * changes[:, None]
-    rough = 2 * np.count_nonzero(changes, axis=0) < len(changes)
-    doubts = np.where(rough, np.abs(changes) / 4, np.abs(curved - coarse).mean(axis=1))
-    return np.where(rough, straight, curved), doubts
+    doubts = np.where(
+        switched, np.abs(np.diff(u, axis=0)) / 2, np.abs(curved - coarse).mean(axis=1)
+    )
+    return np.where(switched, u[:-1, None], curved), doubts

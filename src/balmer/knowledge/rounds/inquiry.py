@@ -266,6 +266,7 @@ class Inquiry:
             pinned,
             self.known.labels,
             self.known.is_curve,
+            bool(self.known.template or self.known.is_logistic),
         )
 
 

@@ -17,7 +17,8 @@ from balmer.problem.statement import Problem
 
 # Under this relative error all losses agree, and least squares is the quickest to finish.
 _PRECISE = 1e-6
-_ROBUST = NoiseModel("additive", heavy=True)
+_PLAIN, _ROBUST = NoiseModel("additive"), NoiseModel("additive", heavy=True)
+_SHRINKAGES = (0.9, 0.6, 0.2)
 
 
 class Standings:
@@ -26,7 +27,9 @@ class Standings:
         self._allows = problem.constraints.on_range(problem.rows.X)
         self._by_size: dict[int, Fit] = {}
         # A start must be defined before a loss can judge it, and Huber's needs residuals.
-        self.bench = Bench(rows, _ROBUST if isinstance(first, Loss) else first, units)
+        # A robust fit to coin tosses would be a step.
+        opening = _PLAIN if first.kind == "logistic" else _ROBUST
+        self.bench = Bench(rows, opening if isinstance(first, Loss) else first, units)
 
     @property
     def ranked(self) -> list[Fit]:
@@ -45,6 +48,7 @@ class Standings:
 
     def adapt(self, rows: Rows) -> None:
         """Judge on these rows, by what the champion's residuals show, and score all fits again."""
+        self._enter_domain(rows)
         noise = self._noise(rows)
         if noise != self.bench.noise or rows is not self.bench.rows:
             fits, self._by_size = self.ranked, {}
@@ -53,6 +57,20 @@ class Standings:
                 self.enter(
                     self.bench.refit(fit, steps=6 if rank < 4 or rows.windows is not None else 0)
                 )
+
+    def _enter_domain(self, rows: Rows) -> None:
+        """A fit to counts may dip below zero. One to flattened counts gives the loss a start."""
+        loss = self._models[0]
+        if not isinstance(loss, Loss) or isinstance(self.bench.noise, Loss):
+            return
+        fit, mean = self.champion, rows.y.mean()
+        for share in _SHRINKAGES:
+            if np.isfinite(loss.values(rows.y, rows.predict(fit.formula))).all():
+                break
+            flatter = rows._replace(y=mean + share * (rows.y - mean))
+            fit = replace(self.bench, rows=flatter, noise=_PLAIN).refit(fit, steps=30)
+        if fit is not self.champion:
+            self._by_size = {size(fit.formula): fit}
 
     def _noise(self, rows: Rows) -> NoiseModel:
         formula, first = self.champion.formula, self._models[0]

@@ -37,17 +37,19 @@ def _orient(group: Part) -> Part:
 
 def _saturation(product: Part) -> Part:
     """V/(K/x + 1) becomes V·x/(x + K), which is no longer and is defined at 0."""
-    for factor in product.children if product.free else ():
+    for factor in product.children:
         if (factor.op, factor.value, factor.free, len(factor.children)) != (SUM, -1, False, 2):
             continue
         level, term = sorted(factor.children, key=lambda each: len(each.children))
-        if level.children or len(term.children) != 1 or level.free == term.free or not level.value:
+        is_one = abs(level.value) == 1 and not level.free
+        can_rescale = level.value and level.free and product.free and not term.free
+        if level.children or len(term.children) != 1 or not (is_one or can_rescale):
             continue
         x, others = term.children[0], [each for each in product.children if each is not factor]
         repeated = any((each.op, each.column) == (VARIABLE, x.column) for each in others)
         if (x.op, x.value, x.free) == (VARIABLE, -1, False) and not repeated:
             x = x._replace(value=1.0)
-            half = Part(PRODUCT, 0, term.value / level.value, True, [])
+            half = Part(PRODUCT, 0, term.value / level.value, term.free or level.free, [])
             below = factor._replace(children=[Part(PRODUCT, 0, 1.0, False, [x]), half])
             return product._replace(value=product.value / level.value, children=[*others, x, below])
     return product

@@ -1,0 +1,26 @@
+"""An input's values between its samples."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from balmer.formula.arrays import Floats
+
+
+def are_switched(u: Floats) -> Any:
+    """By input: whether it stays as it is over most intervals. A spline would ring at its jumps."""
+    return 2 * np.count_nonzero(np.diff(u, axis=0), axis=0) < len(u) - 1
+
+
+def between_samples(t: Floats, u: Floats) -> Callable[[Any], Floats]:
+    """A switched input holds its value until the next sample, and any other follows a cubic."""
+    from scipy.interpolate import CubicSpline
+
+    curve, switched = CubicSpline(t, u), are_switched(u)
+
+    def values(times: Any) -> Floats:
+        latest = np.maximum(np.searchsorted(t, times, side="right") - 1, 0)
+        return np.where(switched, u[latest], curve(times))
+
+    return values if switched.any() else curve

@@ -1,0 +1,86 @@
+"""Which target each template or guess is for: by its place, its key, or its left side."""
+
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from balmer.knowledge.units import bare_name
+
+_LEFT_SIDE = re.compile(r"""\s*('[^']*'|"[^"]*"|[^=;<>\n'"]{1,200}(?:(?<=\w)'+)?)\s*=(?!=)""")
+_OF_A_STATE = re.compile(r"(.+)_(t+|next)")
+
+
+def spellings(names: Sequence[str]) -> dict[str, int]:
+    """A column `speed [m/s]` also answers to `speed`."""
+    return {bare_name(name): column for column, name in enumerate(names)} | {
+        name: column for column, name in enumerate(names)
+    }
+
+
+def known(name: Any, choices: Any, place: str, kind: str) -> str:
+    if name in choices:
+        return name
+    folded = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(str(name).lower(), folded, n=1)
+    hint = (
+        f"Did you mean {folded[close[0]]!r}?"
+        if close
+        else f"Choose from {', '.join([*choices][:12])}."
+    )
+    raise ValueError(f"{place} {name!r}, which is not {kind}. {hint}")
+
+
+def by_target(value: Any, targets: Sequence[str], option: str, several: bool) -> list[list[Any]]:
+    """Each target's right sides. A flat list is for all targets if each may have `several`."""
+    places, found = _target_spellings(targets), [list[Any]() for _ in targets]
+    for owner, text in _owned(value, places, len(targets), option, several):
+        if left := isinstance(text, str) and _LEFT_SIDE.match(text):
+            name, text = left[1].strip(), text[left.end() :]
+            name = name[1:-1] if name[0] in "'\"" else name
+            # An array's only target has no name of its own.
+            name = "y" if list(targets) == ["y"] and name.isidentifier() else name
+            place = places[known(name, places, f"The left side in {option} is", "a target")]
+            if owner not in (None, place):
+                raise ValueError(f"{option} gives {targets[owner]!r} a formula for {name!r}.")
+            owner = place
+        for place in range(len(targets)) if owner is None else [owner]:
+            found[place].append(text)
+            if found[place][1:] and not several:
+                raise ValueError(
+                    f"{option} has two formulas for {targets[place]!r}: give each a left side."
+                )
+    return found
+
+
+def _owned(
+    value: Any, places: Mapping[str, int], count: int, option: str, several: bool
+) -> list[tuple[int | None, Any]]:
+    def items(given: Any) -> list[Any]:
+        return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+    if isinstance(value, Mapping):
+        owners = [places[known(name, places, f"{option} names", "a target")] for name in value]
+        return [
+            (k, text) for k, own in zip(owners, value.values(), strict=True) for text in items(own)
+        ]
+    listed = items(value)
+    nested = any(isinstance(item, list | tuple) for item in listed)
+    named = any(isinstance(item, str) and _LEFT_SIDE.match(item) for item in listed)
+    if not nested and (several or named or not isinstance(value, list | tuple)):
+        return [(None, text) for text in listed if text is not None]
+    if len(listed) != count:
+        targets = ", ".join(list(places)[:count])
+        raise ValueError(f"{option} has {len(listed)} items, for the targets {targets}.")
+    return [(k, text) for k, own in enumerate(listed) for text in items(own)]
+
+
+def _target_spellings(targets: Sequence[str]) -> dict[str, int]:
+    """`x_t` also answers to `x`, `x'` and `dx/dt`."""
+    places = {name: place for place, name in enumerate(targets)} | spellings(targets)
+    for place, target in enumerate(targets):
+        if parts := _OF_A_STATE.fullmatch(target):
+            state, primes = parts[1], "'" * len(parts[2].removesuffix("next"))
+            for name in state, state + primes, *[f"d{state}/dt"] * (primes == "'"):
+                places.setdefault(name, place)
+    return places
