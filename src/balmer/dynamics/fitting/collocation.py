@@ -31,7 +31,7 @@ class Steps:
     """The `gaps` between the samples as `seen`, and steps that start from those before them.
 
     An error in the earlier sample is multiplied by `carry`. Raises FloatingPointError where a
-    formula is undefined.
+    formula is undefined, or far too fast for the steps.
     """
 
     def __init__(self, course: Course, guess: Guess) -> None:
@@ -69,6 +69,8 @@ class Steps:
         self.gaps = self.seen[course.firsts + 1] - starts - moves
 
         self.truncation = self._truncation()
+        if (np.mean(self.truncation[:, :states] ** 2, axis=0) > course.spreads**2 / 4).any():
+            raise FloatingPointError("The steps' own errors would excuse any misfit.")
         by_inputs = np.abs(gradients[::STAGES, :, size:-1]) @ course.input_doubts[:, :, None]
         self.truncation[:, self._lower :] += (steps * by_inputs)[:, :, 0]
         typical = np.median(self.truncation[:, :states], axis=0)

@@ -85,7 +85,11 @@ class Likelihood:
         )
         ratios = np.take(DRIFTS, self.errors.drifts)
         noise = scales / np.tile(np.hypot(1, ratios), course.order)
-        pushes = ratios * noise[firsts, -states:] / np.sqrt(step * course.steps[:, None])
+        # Were a clean state let off as noisy, its path could bend to suit the other equations.
+        ceilings = [course.most_noise / step**k for k in range(course.order)]
+        noise = np.minimum(noise, np.hstack(ceilings))
+        rest = np.sqrt(scales[firsts, -states:] ** 2 - noise[firsts, -states:] ** 2)
+        pushes = rest / np.sqrt(step * course.steps[:, None])
         drifts = steps.pushes * pushes[:, None, :]
         slack = steps.truncation**2
         slack[:, :states] += _forgiven(steps.gaps[:, :states], course.spreads) ** 2

@@ -50,7 +50,9 @@ class Orbit:
         return is_close and self.error(state) < max(tolerance, 3 * steps.finest[state] / spread)
 
     def drifts(self, state: int) -> bool:
-        return self.likelihood.errors.drifts[state] > 0
+        is_beyond_noise = self.likelihood.scales[state] > self.course.most_noise[state]
+        is_chosen = self.likelihood.errors.drifts[state] > 0
+        return is_chosen or bool(is_beyond_noise and self.error(state) > PRECISE)
 
     def strays(self, state: int) -> bool:
         """Whether the state drifts from its equation, or its errors show a pattern."""

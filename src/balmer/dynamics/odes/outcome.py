@@ -147,7 +147,7 @@ def _explain(verdict: Verdict, name: str, error: float, spread: float, orbit: Or
     if verdict == "nothing found":
         return f"No equation describes how {name} changes. More samples or states may show a law."
     subject = "Its simulation" if orbit else "The equation, averaged between samples,"
-    if orbit and any(orbit.likelihood.errors.drifts) and verdict != "exact":
+    if orbit and any(map(orbit.drifts, range(len(orbit.course.noise)))) and verdict != "exact":
         subject = "The system drifts from the data. Steered back at each sample, its simulation"
     if verdict == "exact":
         return f"{subject} follows {name} to the precision of the data."

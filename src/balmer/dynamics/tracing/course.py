@@ -59,6 +59,13 @@ class Course:
         """By state."""
         return self.noise > 0.1 * PRECISE * self.spreads
 
+    @cached_property
+    def most_noise(self) -> Floats:
+        """By state. Only samples that plainly lie on a smooth curve put a limit on it."""
+        sizes = np.sqrt(np.mean(self.slopes**2, axis=(0, 1)))
+        is_smooth = ~self.noisy & (np.median(self.doubts, axis=0) < PRECISE * sizes)
+        return np.where(is_smooth, 30 * self.noise + PRECISE**2 * self.spreads, np.inf)
+
     @property
     def points(self) -> Floats:
         return self.nodes.reshape(-1, self.nodes.shape[2])

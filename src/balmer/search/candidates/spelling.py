@@ -42,16 +42,17 @@ def _saturation(product: Part) -> Part:
             continue
         level, term = sorted(factor.children, key=lambda each: len(each.children))
         is_one = abs(level.value) == 1 and not level.free
-        can_rescale = level.value and level.free and product.free and not term.free
+        can_rescale = level.value and abs(term.value) == 1 and abs(product.value) != 1
         if level.children or len(term.children) != 1 or not (is_one or can_rescale):
             continue
         x, others = term.children[0], [each for each in product.children if each is not factor]
         repeated = any((each.op, each.column) == (VARIABLE, x.column) for each in others)
         if (x.op, x.value, x.free) == (VARIABLE, -1, False) and not repeated:
             x = x._replace(value=1.0)
-            half = Part(PRODUCT, 0, term.value / level.value, term.free or level.free, [])
+            half = Part(PRODUCT, 0, term.value / level.value, term.free or not is_one, [])
             below = factor._replace(children=[Part(PRODUCT, 0, 1.0, False, [x]), half])
-            return product._replace(value=product.value / level.value, children=[*others, x, below])
+            value, free = product.value / level.value, product.free or not is_one
+            return Part(PRODUCT, 0, value, free, [*others, x, below])
     return product
 
 
