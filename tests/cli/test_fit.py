@@ -1,3 +1,4 @@
+import io
 import json
 import shlex
 import subprocess
@@ -107,3 +108,11 @@ def test_a_bad_sigma_is_placed_by_the_files_own_row(capsys):
     status, _, err = run(capsys, "fit bad.csv --sigma error")
     assert (status, len(err.splitlines())) == (2, 1)
     assert "'error' holds 0 in row 3" in err
+
+
+def test_any_name_gets_through_a_pipe_and_dates_are_no_target(tmp_path, monkeypatch):
+    rows = "".join(f"{k},{2 * k * k},2024-03-{k + 10}\n" for k in range(1, 9))
+    (tmp_path / "runs.csv").write_text("Δt,温度,day\n" + rows, encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
+    assert main(["fit", str(tmp_path / "runs.csv")]) == 0
+    assert "温度 = 2*Δt**2" in sys.stdout.buffer.getvalue().decode()

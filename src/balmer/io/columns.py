@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from balmer.io.numbers import DATE
+
 _IDENTIFIER = re.compile(r"(.*[ _.])?id|unnamed: \d+", re.I)
 _COUNTER = re.compile(r"#|index|idx|row([ _.]?(number|no))?|n[or]\.?", re.I)
 _DRESSED_NUMBER = re.compile(r"[^\w#]*\d+([.,]\d+)?\W*")
@@ -107,7 +109,8 @@ def _default_target(table: pd.DataFrame, names: list[str]) -> str:
     for name in reversed(names):
         column = table[name]
         # Text such as "12 kg" was meant as the target, and must be refused, not passed over.
-        remark = is_text(column) and not _QUANTITY.match(_words(column).iloc[0])
+        word = _words(column).iloc[0] if is_text(column) else None
+        remark = word is not None and (DATE.match(word) or not _QUANTITY.match(word))
         if not remark and not _is_identifier(column):
             return name
     raise ValueError("no numeric column is left to be the target")
