@@ -13,9 +13,9 @@ from scipy.optimize import least_squares
 from balmer import SymbolicRegressor
 from balmer.formula.arrays import constant_slopes, evaluate
 from balmer.formula.tree import Formula, fitted, free_constants, with_constants
-from balmer.knowledge.options import spellings
-from balmer.knowledge.template import Vocabulary, read_template
-from balmer.numeric.curves import fit_constants
+from balmer.knowledge.reading import Vocabulary, read_template
+from balmer.knowledge.units import spellings
+from benchmarks.fitting import fit_constants
 
 DIGITS = 6
 _TIGHT = {"xtol": 1e-15, "ftol": 1e-15, "gtol": 1e-15, "max_nfev": 10_000}

@@ -9,7 +9,17 @@ import balmer
 
 # A part may import only those before it.
 LAYERS = [
-    *("formula", "checks", "files", "labels", "theory", "numeric", "evolution", "problem"),
+    *(
+        "options",
+        "formula",
+        "checks",
+        "files",
+        "labels",
+        "theory",
+        "numeric",
+        "evolution",
+        "problem",
+    ),
     *("search.candidates", "search.proposals", "search.islands", "search", "budget", "finish"),
     *("settings", "knowledge.curves", "knowledge", "knowledge.rounds", "discovery"),
     *("dynamics", "dynamics.tracing", "dynamics.fitting", "dynamics.odes"),
@@ -25,6 +35,8 @@ MODULES = {
 
 def imports(nodes):
     for node in nodes:
+        if isinstance(node, ast.Import):
+            assert not any(alias.name.startswith("balmer") for alias in node.names)
         if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "balmer":
             home = node.module.removeprefix("balmer").lstrip(".")
             for alias in node.names:

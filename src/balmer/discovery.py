@@ -8,9 +8,10 @@ import numpy as np
 
 from balmer.budget.spending import spend
 from balmer.checks import check_table, check_weights
-from balmer.finish.choice import finish, finishing_seconds
+from balmer.finish.choice import finish
 from balmer.finish.finalists import shortlist
 from balmer.finish.result import Equation, Groups, Noise, Result
+from balmer.finish.sampling import finishing_seconds
 from balmer.formula.arrays import Floats
 from balmer.formula.tree import Constant
 from balmer.knowledge.brief import Brief
@@ -87,8 +88,8 @@ def _pose(table: Table, settings: Settings) -> tuple[Brief, list[Problem], Float
     problems = []
     for k, (target, y) in enumerate(table.targets.items()):
         if loss := brief.known[k].loss:
-            loss.check(y, target)
-        if brief.constraints.positive and np.median(y) < 0:
+            loss.check(y, target, used)
+        if brief.constraints.positive and np.median(y[used]) < 0:
             raise ValueError(f"The formula is to be positive, but {target!r} is mostly negative.")
         problems.append(brief.problem(k, Rows(X, y[used], prior), models))
     return brief, problems, sigma

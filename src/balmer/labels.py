@@ -22,7 +22,7 @@ def read_groups(groups: Any, rows: int, used: Any = slice(None)) -> tuple[tuple[
         raise ValueError(f"groups has the shape {given.shape}, but there are {rows} rows.")
     codes, values = pd.factorize(np.broadcast_to(given, rows)[used])
     if (codes < 0).any():
-        raise ValueError(f"groups has no label in row {codes.argmin()}.")
+        raise ValueError(f"groups has no label in row {np.arange(rows)[used][codes.argmin()]}.")
     if len(values) > MAX_GROUPS:
         raise ValueError(f"There are {len(values):,} groups, and the limit is {MAX_GROUPS:,}.")
     places, labels = pd.factorize(np.array([_text(value) for value in values], dtype=object))

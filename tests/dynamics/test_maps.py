@@ -1,6 +1,11 @@
+import signal
+
 import numpy as np
 import pytest
 
+from balmer import SymbolicMap
+from balmer.dynamics import maps
+from balmer.dynamics.carryover import row_weights
 from balmer.dynamics.maps import discover_map, step_table
 from balmer.dynamics.series import Series, Trajectory
 from balmer.papers.chaotic_laws import MAP_CASES, MAP_LAW
@@ -28,3 +33,13 @@ def test_gongs_orbits_give_just_the_logistic_map(case, seed):
     [result] = discover_map(series, 1, Settings(random_state=seed, n_jobs=1)).results
     assert coefficient_errors(result.formula(), MAP_LAW, result.names).max() <= (case[2] or 1e-9)
     assert result.evaluations <= 20_000
+
+
+def test_a_signal_during_the_first_search_ends_the_second_too(monkeypatch):
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return row_weights(*arguments)
+
+    monkeypatch.setattr(maps, "row_weights", interrupted)
+    x = np.random.default_rng(0).random(50)
+    assert SymbolicMap(max_evals=100_000, random_state=0).fit(x).n_evals_ < 1000

@@ -9,7 +9,7 @@ import pytest
 import sympy
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from balmer import SymbolicRegressor
+from balmer import SymbolicRegressor, load
 from tests.fits import AMPLE, fit, noise, uniform
 
 X = uniform("a b", rows=30)
@@ -117,3 +117,11 @@ def test_a_fitted_model_loads_in_a_new_process(tmp_path):
     for equations, predicted in pickle.loads(output):
         assert equations.equals(model.equations_)
         assert predicted.tolist() == model.predict(X).tolist()
+
+
+def test_a_file_does_not_say_where_a_later_fit_sends_or_writes(tmp_path):
+    X = uniform("x")
+    model = fit(X, 2 * X.x).set_params(executor="tcp://127.0.0.1:1", checkpoint="theirs.ckpt")
+    model.save(tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    assert (loaded.executor, loaded.checkpoint, loaded.random_state) == (None, None, 0)

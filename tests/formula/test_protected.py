@@ -7,7 +7,7 @@ import sympy
 from balmer.formula.arrays import evaluate, input_slopes
 from balmer.formula.symbolic import sympy_text, to_sympy
 from balmer.formula.text import parse, to_text
-from balmer.numeric.evaluator import compiled_values
+from tests.compiled import compiled_values
 
 NAMES = ["b", "a"]
 POINTS = np.array([[7.5, 2.0], [-7.5, 2.0], [7.5, -2.0], [-0.3, -4.0], [3.0, 0.0], [0.0, 0.0]])

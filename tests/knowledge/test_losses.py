@@ -161,3 +161,18 @@ def test_a_line_through_counts_is_found_where_least_squares_would_go_negative():
     reference = minimize(deviance, [0, 5], method="Nelder-Mead").x
     model = fit(X, counts, loss="poisson", template="a + b*x")
     assert model.constants_.value.tolist() == pytest.approx(reference, rel=0.01)
+
+
+def test_a_function_is_not_taken_for_the_loss_that_it_is_named_after():
+    def poisson(y, prediction):
+        return (y - prediction) ** 2
+
+    deviations = fit(X, LINE, loss=poisson, template="a*x + b").predict(X, return_std=True)[1]
+    assert np.ptp(deviations) < 0.01 * deviations.mean()
+
+
+def test_a_row_of_weight_zero_need_not_suit_the_loss():
+    y, weights = np.append(0, LINE[1:]), np.append(0, np.ones(399))
+    assert (
+        fit(X, y, loss="relative", template="a*x + b", sample_weight=weights).score(X, LINE) > 0.9
+    )

@@ -11,7 +11,7 @@ from balmer.formula.arrays import evaluate
 from balmer.formula.custom import read_operators
 from balmer.formula.text import parse
 from balmer.formula.tree import free_constants, with_constants
-from balmer.numeric.curves import fit_constants
+from benchmarks.fitting import fit_constants
 from tests.fits import AMPLE, fit, noise, uniform
 from tests.numeric.test_curves import reference_fit
 
@@ -87,3 +87,12 @@ def bessel(u):
 def test_a_bad_operator_is_refused(operators, message):
     with pytest.raises(ValueError, match=message):
         fit(X, X.a, operators=["+", *operators])
+
+
+def test_a_function_may_be_named_like_an_operand():
+    def B(u):
+        return math.lgamma(u)
+
+    X = uniform("x")
+    model = fit(X, X.x.map(math.lgamma), operators=["+", B])
+    assert model.latex().startswith("B") and "<mi>B</mi>" in model._repr_mimebundle_()["text/html"]

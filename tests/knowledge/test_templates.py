@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.optimize import curve_fit
 
 import balmer
-from balmer.knowledge.template import Vocabulary, read_template
+from balmer.knowledge.reading import Vocabulary, read_template
 from tests.fits import AMPLE, assert_law, fit, noise, uniform, values
 
 T = pd.DataFrame({"t": np.linspace(0, 300, 80)})

@@ -6,7 +6,7 @@ from balmer.formula.arrays import evaluate
 from balmer.formula.operators import OPERATORS
 from balmer.formula.text import parse
 from balmer.formula.tree import Constant, Variable, call, free_constants, with_constants
-from balmer.numeric.curves import fit_constants
+from benchmarks.fitting import fit_constants
 
 X = np.random.default_rng(0).uniform(0.1, 0.9, (50, 2))
 NOISE = 0.01 * np.random.default_rng(1).standard_normal(50)

@@ -8,8 +8,8 @@ from balmer.formula.arrays import evaluate
 from balmer.formula.operators import OPERATORS, operators_named
 from balmer.formula.text import parse
 from balmer.formula.tree import Call, Variable
-from balmer.numeric.evaluator import compiled_values
 from balmer.numeric.trees import pack, unpack
+from tests.compiled import compiled_values
 from tests.strategies import formulas
 
 rng = np.random.default_rng(0)

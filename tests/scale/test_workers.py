@@ -11,7 +11,7 @@ import joblib
 import pytest
 
 from balmer.budget import cluster
-from balmer.budget.hiring import thread_count
+from balmer.budget.executors import thread_count
 from balmer.search.islands import schedule
 from balmer.search.islands.referee import Referee
 from benchmarks.scale import endless, local_cluster, watched_fit

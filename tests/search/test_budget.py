@@ -100,3 +100,14 @@ def test_a_law_in_rounded_numbers_ends_the_search_early(digits):
     model = fit(table[["a", "b"]], table.y, 200_000)
     assert model.verdict_ == "exact"
     assert model.n_evals_ < 50_000
+
+
+def test_a_wide_fit_does_not_depend_on_the_fits_before_it():
+    def front(names, jobs):
+        X = uniform([f"x{k}" for k in range(names)], rows=100)
+        y = X.iloc[:, -1] * X.x1 + np.sin(X.iloc[:, -2]) + 0.1 * noise(100)
+        return fit(X, y, 4000, n_jobs=jobs).equations_
+
+    first = front(12, 1)
+    front(30, 1)
+    assert front(12, 1).equals(first) and front(12, 3).equals(first)

@@ -11,11 +11,18 @@ from typing import Any
 
 # Wrappers such as `timeout` deliver one signal twice.
 _ECHO_SECONDS = 1.0
+_thread = threading.local()
 
 
 @contextmanager
 def stop_requests() -> Iterator[Callable[[], bool]]:
-    """Gives a test of whether a signal came. A later one does what it would have done anyway."""
+    """Gives a test of whether a signal came. A later one does what it would have done anyway.
+
+    Inside another such block, it gives that one's test.
+    """
+    if outer := getattr(_thread, "is_requested", None):
+        yield outer
+        return
     first, earlier = math.inf, dict[int, Any]()
 
     def handle(number: int, _: Any) -> None:
@@ -31,8 +38,10 @@ def stop_requests() -> Iterator[Callable[[], bool]]:
         for number in (signal.SIGINT,) if in_pool else (signal.SIGINT, signal.SIGTERM):
             if signal.getsignal(number) not in (signal.SIG_IGN, None):
                 earlier[number] = signal.signal(number, handle)
+    _thread.is_requested = lambda: first < math.inf
     try:
-        yield lambda: first < math.inf
+        yield _thread.is_requested
     finally:
+        del _thread.is_requested
         for handled, handler in earlier.items():
             signal.signal(handled, handler)

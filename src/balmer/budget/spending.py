@@ -11,7 +11,7 @@ from typing import Any
 
 from balmer.budget.checkpoint import Checkpoint
 from balmer.budget.digest import digest
-from balmer.budget.hiring import hire
+from balmer.budget.executors import open_workers
 from balmer.budget.signals import stop_requests
 from balmer.formula.tree import Formula
 from balmer.problem.statement import Problem
@@ -59,9 +59,8 @@ class Budget:
         self._searches = 0
         self._stopped = False
 
-    @property
     def is_spent(self) -> bool:
-        """Whether the limits are reached, or the user has asked to stop."""
+        """Whether the limits are reached, or the user has asked to stop. It then stays so."""
         self._stopped = self._must_stop(0.0) or self.evaluations >= self._most
         return self._stopped
 
@@ -128,7 +127,10 @@ def spend(
     if resources.checkpoint is not None:
         checkpoint = Checkpoint(resources.checkpoint, chosen, insist=seed is not None)
         chosen = checkpoint.seed
-    with hire(resources.executor, resources.n_jobs) as workers, stop_requests() as is_interrupted:
+    with (
+        open_workers(resources.executor, resources.n_jobs) as workers,
+        stop_requests() as is_interrupted,
+    ):
         try:
             yield Budget(resources, chosen, workers, checkpoint, is_interrupted, progress)
         finally:

@@ -73,6 +73,8 @@ def _read(options: argparse.Namespace) -> tuple["Table", list[str]]:
     first, *others = options.target or [None]
     extra = [name for name in (*others, options.sigma, options.groups) if name]
     X, y, columns, notes = select(frame, first, options.inputs, extra)
+    if twice := {find_column(frame, name) for name in others}.intersection([*X, y.name]):
+        raise ValueError(f"column {twice.pop()!r} is asked for twice")
     used = frame.loc[y.index] if extra else frame
     more = numeric_columns(used, [find_column(frame, name) for name in others])
     targets = {str(name): values.to_numpy() for name, values in [(y.name, y), *more.items()]}

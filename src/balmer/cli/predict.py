@@ -39,6 +39,7 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from balmer.formula.tree import per_group
     from balmer.io import predictions
     from balmer.io.dates import with_whole_dates
     from balmer.io.models import read_model
@@ -53,10 +54,10 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError("--simulate needs a model from balmer ode or balmer map.")
     if model.kind != "table" and options.std:
         raise ValueError("--std needs a model from balmer fit.")
-    first = model.results[0]
-    table = read_table(options.file, first.names[-1] if first.groups else None)
+    picks = list(zip(model.results, indices, strict=True))
+    is_grouped = any(per_group(result.formula(index)) for result, index in picks)
+    table = read_table(options.file, model.results[0].names[-1] if is_grouped else None)
     if model.kind == "table":
-        picks = list(zip(model.results, indices, strict=True))
         frame, notes = predictions.for_rows(picks, table, options.std)
     else:
         roles = Roles(**{name: vars(options).get(name) for name in Roles._fields})

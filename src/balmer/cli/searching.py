@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from balmer.finish.result import Result
@@ -171,7 +171,8 @@ def _show(results: Sequence["Result"], as_json: bool, as_lists: bool) -> None:
     from rich.console import Console
 
     from balmer.display import as_text, render
-    from balmer.finish.result import Verdict
+    from balmer.finish.result import weakest
+    from balmer.io.records import as_json_data
     from balmer.io.writing import show
 
     if as_json:
@@ -181,10 +182,9 @@ def _show(results: Sequence["Result"], as_json: bool, as_lists: bool) -> None:
         )
         verdicts = [result.verdict for result in results]
         summary |= {"verdicts": verdicts} if as_lists else {}
-        summary["verdict"] = max(verdicts, key=get_args(Verdict).index)
+        summary["verdict"] = weakest(verdicts)
         summary |= {"seed": results[0].seed, "evaluations": results[0].evaluations}
-        # JSON has no spelling for infinity.
-        show(json.dumps(json.loads(json.dumps(summary), parse_constant=lambda _: None), indent=2))
+        show(json.dumps(as_json_data(summary), indent=2))
     elif sys.stdout.isatty():
         for place, result in enumerate(results):
             Console().print(*[""] * bool(place), render(result))

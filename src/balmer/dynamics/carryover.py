@@ -23,7 +23,7 @@ _HANDICAP = 8.0
 def row_weights(table: Table, lags: int, settings: Settings) -> Floats | None:
     """Each row's precision, which all states share; or None if no error is carried over."""
     rows = np.linspace(0, len(table.X) - 1, min(len(table.X), _ROWS)).astype(int)
-    sample = Table(table.X[rows], {name: y[rows] for name, y in table.targets.items()}, table.names)
+    sample = replace(table, X=table.X[rows], targets={k: y[rows] for k, y in table.targets.items()})
     afresh = replace(settings, random_state=0, executor=None, checkpoint=None, earlier=())
     pilots = discover(
         sample, replace(afresh, time_limit=None, max_evals=_WORK * len(table.targets))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from balmer.budget.signals import stop_requests
 from balmer.discovery import Table, discover
 from balmer.dynamics.carryover import row_weights
 from balmer.dynamics.series import Series, shifted, with_lags
@@ -29,14 +30,15 @@ def discover_map(
         # A few rows can only show a short formula, and a longer search finds only their noise.
         work = max(_LEAST_WORK, _WORK_PER_ROW * rows) * len(series.states)
         settings = replace(settings, max_evals=work)
-    if settings.loss is None:
-        run_epoch.prepare()
-        started = time.perf_counter()
-        table = replace(table, sample_weight=row_weights(table, lags, settings))
-        if limit := settings.time_limit:
-            left = limit - (time.perf_counter() - started)
-            settings = replace(settings, time_limit=max(left, limit / 2))
-    return System("map", lags, discover(table, settings, progress))
+    run_epoch.prepare()
+    with stop_requests():
+        if settings.loss is None:
+            started = time.perf_counter()
+            table = replace(table, sample_weight=row_weights(table, lags, settings))
+            if limit := settings.time_limit:
+                left = limit - (time.perf_counter() - started)
+                settings = replace(settings, time_limit=max(left, limit / 2))
+        return System("map", lags, discover(table, settings, progress))
 
 
 def step_table(series: Series, lags: int) -> Table:

@@ -11,7 +11,7 @@ from balmer.formula.arrays import Floats
 from balmer.knowledge.units import bare_name
 
 _MOST = {"order": 6, "lags": 100}
-_FEWEST_SPARE = 3  # samples of a state, beyond those that only say where it starts
+FEWEST_SPARE = 3  # samples of a state, beyond those that only say where it starts
 
 
 class Trajectory(NamedTuple):
@@ -52,8 +52,8 @@ class Series:
             )
         counts = sum(np.isfinite(each.x).sum(axis=0) for each in self.trajectories)
         for state, count in zip(self.states, np.atleast_1d(counts), strict=True):
-            if count < order + _FEWEST_SPARE:
-                least = order + _FEWEST_SPARE
+            if count < order + FEWEST_SPARE:
+                least = order + FEWEST_SPARE
                 raise ValueError(f"Too few samples: {state!r} has {count}, and needs {least}.")
 
     @property

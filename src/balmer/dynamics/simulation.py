@@ -111,7 +111,7 @@ def _interpolated(u: Forcing, t: Floats) -> tuple[Callable[[float], Any], float]
 
 
 def _failure(last: Floats, start: Floats, place: str) -> str:
-    if np.abs(last).max() > 1e3 * np.abs(start).max():
+    if np.abs(last).max() > 1e3 * (np.abs(start).max() or 1):
         return f"The simulation diverged {place}."
     return f"The simulation stopped {place}, where a formula is undefined or jumps."
 

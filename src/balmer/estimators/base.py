@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from balmer.finish.result import Result, Verdict
+from balmer.finish.result import Result, Verdict, weakest
 from balmer.io.models import Model, write_model
 
 
@@ -74,7 +74,7 @@ class FormulaModel(BaseEstimator):
     @property
     def verdict_(self) -> Verdict:
         """The weakest of `verdicts_`."""
-        return max(self.verdicts_, key=get_args(Verdict).index)
+        return weakest(self.verdicts_)
 
     @property
     def n_evals_(self) -> int:
@@ -97,12 +97,6 @@ class FormulaModel(BaseEstimator):
         from balmer.io.export import export
 
         return self._each(lambda result, index: export(result, "latex", index), index)
-
-    def export(self, language: str, index: Any = None) -> Any:
-        """As latex, latex-table, python, jax, torch, c, julia, r, matlab, javascript or excel."""
-        from balmer.io.export import export
-
-        return self._each(lambda result, index: export(result, language, index), index)
 
     def save(self, path: str | Path) -> None:
         """Write a JSON file for `balmer.load`. If that fails, an earlier file stays as it was."""

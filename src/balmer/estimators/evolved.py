@@ -7,13 +7,13 @@ import numpy as np
 
 from balmer.evolution.generations import Evolution
 from balmer.finish.result import Equation, Noise, Result, Verdict
+from balmer.finish.sampling import CHECKED_ROWS
 from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats, constant_slopes, evaluate
 from balmer.formula.tree import Formula, free_constants, size
 from balmer.problem.noise import NoiseModel
 from balmer.problem.rows import Rows
 
-_CHECKED_ROWS = 4096
 # Errors under this share of the target are luck in rounding, and earn a tree no further nodes.
 _ROUNDING = 1e-15
 
@@ -30,7 +30,7 @@ def as_result(run: Evolution, X: Floats, y: Floats, names: Sequence[str], target
     bits = len(y) * np.log2(errors) + constants * math.log2(len(y)) / 2
     bits += sizes * math.log2(len(run.operators) + len(names) + 1)
     variance = losses[chosen] * len(y) / max(len(y) - constants[chosen], 1)
-    rows = np.random.default_rng(0).permutation(len(y))[:_CHECKED_ROWS]
+    rows = np.random.default_rng(0).permutation(len(y))[:CHECKED_ROWS]
     return Result(
         tuple(names),
         target,

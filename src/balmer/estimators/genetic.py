@@ -13,8 +13,8 @@ from balmer.estimators.inputs import training_data
 from balmer.estimators.regressor import FormulaRegressor
 from balmer.evolution.census import Census
 from balmer.evolution.generations import Evolution
-from balmer.evolution.options import check_count
 from balmer.evolution.plan import Plan, Shares
+from balmer.options import check_count
 
 if TYPE_CHECKING:
     from balmer.theory import Trajectory
@@ -116,9 +116,10 @@ class GeneticRegressor(FormulaRegressor):
         check_table(X, y, names, target)
 
         run, census = Evolution(X, y, plan, int(seed)), Census(names)
-        populations = [
-            pd.DataFrame(census.take(run.population)) for _ in run if self.keep_populations
-        ]
+        populations = []
+        for _ in run:
+            if self.keep_populations:
+                populations.append(pd.DataFrame(census.take(run.population)))
         self.results_ = (as_result(run, X, y, names, target),)
         self.populations_ = populations
         self.history_ = pd.DataFrame(run.history).rename_axis("generation")

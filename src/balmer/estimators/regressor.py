@@ -13,10 +13,8 @@ from balmer.checks import check_finite, check_table
 from balmer.estimators.base import FormulaModel
 from balmer.estimators.inputs import new_rows, split_groups
 from balmer.finish.result import Result
-from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.arrays import BLOCK, Floats, evaluate
 from balmer.labels import places_of
-
-_BLOCK = 16_384
 
 
 class FormulaRegressor(RegressorMixin, FormulaModel):
@@ -77,8 +75,8 @@ def _side_by_side(columns: list[Floats]) -> Floats:
 def _predict(X: Floats, result: Result, index: int | None) -> Floats:
     """A block is checked while it is in the cache anyway, and by its sum, which writes nothing."""
     formula, values, undefined = result.formula(index), np.empty(len(X)), 0
-    for start in range(0, len(X), _BLOCK):
-        rows = slice(start, start + _BLOCK)
+    for start in range(0, len(X), BLOCK):
+        rows = slice(start, start + BLOCK)
         if not math.isfinite(np.einsum("ij->", X[rows])) and not np.isfinite(X[rows]).all():
             check_finite(X, result.names)
         values[rows] = block = evaluate(formula, X[rows])

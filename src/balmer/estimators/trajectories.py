@@ -12,8 +12,8 @@ from numpy.exceptions import ComplexWarning
 from balmer.dynamics import clock
 from balmer.dynamics.series import Series, Trajectory, UnorderedTimes, checked, describe_missing
 from balmer.formula.arrays import Floats
-from balmer.knowledge.sides import known, spellings
-from balmer.knowledge.units import bare_name
+from balmer.knowledge.sides import known
+from balmer.knowledge.units import bare_name, spellings
 
 # A longer flat `u` is an input of the wrong length, and not a row of parameters.
 _MOST_PARAMETERS = 10

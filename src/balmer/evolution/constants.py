@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from balmer.evolution.chance import Stream, below, chance, log_uniform, normal, uniform
-from balmer.evolution.options import check_amount, check_choice
 from balmer.evolution.population import Forest, tree_of
 from balmer.numeric.compiler import kernel
 from balmer.numeric.structs import Struct, struct
 from balmer.numeric.trees import Tree
+from balmer.options import check_amount, check_choice
 
 _DEFAULT_WIDTHS = {"fixed": 0.1, "error": 10.0, "relative": 0.1, "matched": 1.0, "adaptive": 0.5}
 RULES = tuple(_DEFAULT_WIDTHS)

@@ -8,7 +8,6 @@ import numpy as np
 
 from balmer.evolution.chance import Stream
 from balmer.evolution.growth import MAX_GROWN_DEPTH, Primitives, grow
-from balmer.evolution.options import check_choice, check_count
 from balmer.evolution.scoring import Scorer, mean_squared_error
 from balmer.evolution.sources import SOURCES, RandomSource
 from balmer.formula.arrays import Floats
@@ -16,6 +15,7 @@ from balmer.formula.operators import Operator
 from balmer.numeric.compiler import entry
 from balmer.numeric.structs import Array, Struct, copy_items, struct, view, window
 from balmer.numeric.trees import Node
+from balmer.options import check_choice, check_count
 
 GA_POPULATION = 10
 _GA_MUTATION_RATE = 0.1

@@ -10,8 +10,8 @@ from balmer.evolution.breeding import MAX_SIZE, MOVES, SELECTIONS
 from balmer.evolution.constants import CMO, RULES, shrinking_width
 from balmer.evolution.dpmogp import DPMOGP
 from balmer.evolution.growth import MAX_GROWN_DEPTH, full_size
-from balmer.evolution.options import check_amount, check_choice, check_count, check_range
 from balmer.formula.operators import operators_named
+from balmer.options import check_amount, check_choice, check_count, check_range
 
 Shares = Mapping[str, float]
 T = TypeVar("T", CMO, DPMOGP)

@@ -6,10 +6,11 @@ separates the effect of chaos from that of the histogram.
 
 import math
 from collections.abc import Callable
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import NDArray
+
+from balmer.options import check_count
 
 # A peak at exactly 1/2 loses one bit of the state a step, and reaches 0 within 54 steps.
 TENT_PEAK = 0.499
@@ -40,7 +41,7 @@ class RandomSource:
 
     def draw(self, count: int) -> NDArray[np.float64]:
         """The next `count` numbers."""
-        _check_count("count", count, 0)
+        check_count("count", count, 0)
         if self.name in _TRANSFORMS:
             return _TRANSFORMS[self.name](self._rng.random(count))
         step, state, orbit = _MAPS[self.name], self._state, []
@@ -55,11 +56,6 @@ class RandomSource:
 
     def mappings(self, count: int, operators: int) -> NDArray[np.float64]:
         """The next `count` mappings: rows of consecutive numbers, one weight per operator."""
-        _check_count("count", count, 0)
-        _check_count("operators", operators, 1)
+        check_count("count", count, 0)
+        check_count("operators", operators, 1)
         return self.draw(count * operators).reshape(count, operators)
-
-
-def _check_count(name: str, value: int, least: int) -> None:
-    if not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")

@@ -16,10 +16,9 @@ from balmer.finish.probes import (
     explodes,
     on_columns,
     runs_wild,
-    telling_input,
 )
 from balmer.finish.refinement import (
-    Errors,
+    Covariances,
     count_constants,
     errors_of,
     extend_fit,
@@ -27,29 +26,24 @@ from balmer.finish.refinement import (
     refine,
 )
 from balmer.finish.result import Groups, Noise, Result
-from balmer.finish.sampling import finishing_rows, sample_size, streaming_seconds
+from balmer.finish.rivals import TIE, name_rival
+from balmer.finish.sampling import CHECKED_ROWS, finishing_rows, streaming_seconds
 from balmer.finish.verdict import judge
 from balmer.formula.arrays import Floats
 from balmer.formula.polynomials import is_plane
-from balmer.formula.text import to_text
 from balmer.formula.tree import Formula, columns
 from balmer.problem.noise import ROUNDING, NoiseModel, likeliest, rms
 from balmer.problem.rounding import rounding_errors
 from balmer.problem.rows import Rows
-from balmer.problem.statement import Problem
 from balmer.search.candidates.prices import pole_price
-from balmer.search.run import Search
 
-# In nats: descriptions this close are as good as each other.
-_TIE = 3.0
 # Enough to outweigh what a spike gains by passing through an outlier at the edge of the data.
 EXPLOSION = 30.0
-CHECKED_ROWS = 4096
 # A plain curve fit keeps the digits that other programs would print.
 _CURVE_CARE = 1e-4
 
 
-class _Jury:
+class _Scorer:
     """Scores formulas on the rows that finishing has time for."""
 
     def __init__(self, shortlist: Shortlist) -> None:
@@ -95,14 +89,14 @@ class _Jury:
         formula = formula if untouched else self.rounder.evenly(formula)
         price = finalist.price + pole_price(len(y)) * runs_wild(formula, self.probes, y)
         price += EXPLOSION * explodes(formula, self.outskirts, y)
-        return self.score(formula, price + _TIE * bool(columns(formula)))
+        return self.score(formula, price + TIE * bool(columns(formula)))
 
     def _covariance(self, formula: Formula) -> Floats | None:
         errors = errors_of(formula, self.checked, self.noise)
         usable = obeys(formula, self.shortlist.problem) and not errors.open
         return errors.shared * len(self.checked.y) / len(self.table.y) if usable else None
 
-    def polish(self, rough: Scored) -> tuple[Scored, Errors]:
+    def polish(self, rough: Scored) -> tuple[Scored, Covariances]:
         formula, shortlist = rough.formula, self.shortlist
         thorough = shortlist.is_curve or self.is_loss
         effort = (200, 1e-9 if shortlist.is_curve else 1e-3) if thorough else (3, 0.05)
@@ -122,33 +116,35 @@ class _Jury:
 
 @np.errstate(all="ignore")
 def finish(shortlist: Shortlist, selection: str, sigma: Floats | None) -> Result:
-    jury, problem = _Jury(shortlist), shortlist.problem
-    pinned = [jury.contest(finalist, untouched=True) for finalist in shortlist.pinned]
+    scorer, problem = _Scorer(shortlist), shortlist.problem
+    pinned = [scorer.contest(finalist, untouched=True) for finalist in shortlist.pinned]
 
     def stands(entry: Scored) -> bool:
         return entry.loss < math.inf and not any(other.beats(entry) for other in pinned)
 
-    scored = [jury.contest(finalist, untouched=False) for finalist in jury.shortlist.contenders]
+    scored = [scorer.contest(finalist, untouched=False) for finalist in scorer.shortlist.contenders]
     if not (scored := list(filter(stands, scored + pinned))):
         raise none_allowed(problem.target, shortlist.is_curve)
     scored = _break_ties(scored, shortlist.is_exact)
     front = pareto(scored, min(scored, key=lambda entry: entry.length))
     rough = front[SELECTIONS[selection](equations(front))]
-    final, errors = jury.polish(rough)
+    final, errors = scorer.polish(rough)
     if not stands(final):
-        final, errors = rough, errors_of(rough.formula, jury.rows, jury.noise)
+        final, errors = rough, errors_of(rough.formula, scorer.rows, scorer.noise)
     front = pareto([final if entry is rough else entry for entry in front], final)
-    chosen, formula, checked = front.index(final), final.formula, jury.checked
+    chosen, formula, checked = front.index(final), final.formula, scorer.checked
 
     noise = _describe_noise(
-        jury.noise, checked.y, checked.predict(formula), count_constants(formula)
+        scorer.noise, checked.y, checked.predict(formula), count_constants(formula)
     )
-    sigma = None if sigma is None else sigma[jury.places]
-    verdict, explanation = judge(formula, jury.plain, jury.order, jury.noise, jury.weights, sigma)
+    sigma = None if sigma is None else sigma[scorer.places]
+    verdict, explanation = judge(
+        formula, scorer.plain, scorer.order, scorer.noise, scorer.weights, sigma
+    )
     if verdict == "within noise":
-        explanation += _name_rival(problem, front, chosen, jury.probes, noise)
-    if not jury.streams:
-        counts = f"{len(jury.rows.y):,} of {len(jury.table.y):,}"
+        explanation += name_rival(problem, front, chosen, scorer.probes, noise)
+    if not scorer.streams:
+        counts = f"{len(scorer.rows.y):,} of {len(scorer.table.y):,}"
         explanation += f" There was time to check only {counts} rows."
     by_group = (
         np.broadcast_to(errors.by_group, (len(shortlist.labels), *errors.by_group.shape[1:]))
@@ -188,25 +184,12 @@ def _break_ties(scored: list[Scored], is_exact: bool) -> list[Scored]:
     def length(entry: Scored) -> float:
         # Of all the curves that were tried, one is likely to bend with the noise of a few rows.
         if is_plane(entry.formula) and not is_exact:
-            return entry.length - _TIE
+            return entry.length - TIE
         as_good = entry.length - entry.price < best.length - best.price + 0.1
-        near = entry.size < best.size and as_good and entry.length < best.length + _TIE
+        near = entry.size < best.size and as_good and entry.length < best.length + TIE
         return best.length - 0.01 * (best.size - entry.size) if near else entry.length
 
     return [replace(entry, length=length(entry)) for entry in scored]
-
-
-def finishing_seconds(search: Search) -> float:
-    """A generous estimate."""
-    table, searched = search.problem.rows, len(search.rows.y)
-    rows = sample_size(table)
-    per_formula = 0.001 + 3e-7 * min(rows, CHECKED_ROWS) + 7e-8 * rows
-    if search.noise.heavy:
-        per_formula += 0.002 + 8e-7 * searched
-    once = 0.005 + 7e-7 * rows + 2e-8 * (rows + CHECKED_ROWS) * len(search.problem.names)
-    if rows < len(table.y):
-        once += streaming_seconds(table, search.formula(search.champion()), search.is_exact())
-    return once + len(search.entries) * per_formula
 
 
 def _noise_of(shortlist: Shortlist, rows: Rows) -> tuple[Rows, NoiseModel]:
@@ -222,32 +205,9 @@ def _noise_of(shortlist: Shortlist, rows: Rows) -> tuple[Rows, NoiseModel]:
 
 
 def _describe_noise(model: NoiseModel, y: Floats, predicted: Floats, constants: int) -> Noise:
-    shape = Noise(str(model), *model.scale_terms(predicted))
+    shape = Noise(
+        model.kind if isinstance(model, Loss) else str(model), *model.scale_terms(predicted)
+    )
     spread = rms((y - predicted) / np.maximum(shape.at(predicted), np.finfo(float).tiny))
     spread *= math.sqrt(len(y) / max(len(y) - constants, 1))
     return Noise(shape.model, spread * shape.absolute, spread * shape.relative)
-
-
-def _name_rival(
-    problem: Problem, front: list[Scored], chosen: int, probes: Floats, noise: Noise
-) -> str:
-    best = front[chosen]
-    others = [entry for entry in front if entry is not best and columns(entry.formula)]
-    rival = min(others, key=lambda entry: entry.length, default=None)
-    if rival is None or rival.length > best.length + _TIE:
-        return ""
-    used, points = sorted({*columns(best.formula), *columns(rival.formula)}), np.zeros_like(probes)
-    whole = (problem.rows.X[:CHECKED_ROWS, used] % 1 == 0).all(axis=0)
-    points[:, used] = np.where(whole, probes[:, used].round(), probes[:, used])
-    point, gap = telling_input(best.formula, rival.formula, points, noise)
-    place = ", ".join(f"{problem.names[column]} = {point[column]:.3g}" for column in used)
-    sentence = f" {to_text(rival.formula, problem.names)} describes the data about as well. "
-    if gap < 1:
-        return sentence + (
-            f"They differ most at {place}, but by less than one typical error, so telling them "
-            "apart takes many measurements there, or some outside the range of the data."
-        )
-    return sentence + (
-        f"A new measurement at {place} would best tell them apart: they differ there by "
-        f"{gap:.2g} typical errors."
-    )

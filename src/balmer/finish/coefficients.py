@@ -1,11 +1,12 @@
 """A coefficient of 1 ± 0.07 may be round by chance, and to fix it shrinks the others' errors."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
 
 import numpy as np
 
-from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.arrays import Floats, constant_value
 from balmer.formula.operators import Operator
 from balmer.formula.tree import (
     Call,
@@ -59,7 +60,7 @@ def _with_one_freed(formula: Formula) -> Iterator[Formula]:
     factors = list(_factors(formula, 1))
     numbers = [(each, power) for each, power in factors if not columns(each)]
     if not any(fitted(each) for each, _ in numbers):
-        value = np.prod([evaluate(each, np.zeros((1, 0))) ** power for each, power in numbers])
+        value = math.prod(constant_value(each) ** power for each, power in numbers)
         above, below = ([f for f, p in factors if columns(f) and p == power] for power in (1, -1))
         term = _product([Constant(float(value)), *above])
         yield call("div", term, _product(below)) if below else term

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from balmer.finish.refinement import Errors
+from balmer.finish.refinement import Covariances
 from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import (
     Formula,
@@ -49,7 +49,7 @@ class Rounder:
                 return rounded
         return formula
 
-    def to_errors(self, formula: Formula, errors: Errors) -> Formula:
+    def to_errors(self, formula: Formula, errors: Covariances) -> Formula:
         """Round each constant well within its error, and let the later ones make up for it."""
         predicted = evaluate(formula, self.X)
         allowed = self._allowed_shift(predicted, nats=2.0)
@@ -86,7 +86,9 @@ def round_in_turn(constants: list[float], covariance: Floats, caution: float) ->
     return values
 
 
-def _round_groups(formula: Formula, moved: Floats, errors: Errors, caution: float) -> list[Floats]:
+def _round_groups(
+    formula: Formula, moved: Floats, errors: Covariances, caution: float
+) -> list[Floats]:
     """Each group's constants make up for how the shared ones have moved, and are then rounded."""
     shared, scales = len(moved), np.sqrt(np.diag(errors.shared)) + 1e-300
     pull = np.linalg.pinv(errors.shared / scales / scales[:, None]) @ (moved / scales) / scales

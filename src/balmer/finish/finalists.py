@@ -71,6 +71,11 @@ def finalists(search: Search) -> list[Finalist]:
     return found
 
 
+def shortest(front: list[Finalist], weight: float) -> Finalist:
+    """Were the misfit to count this many times."""
+    return min(front, key=lambda each: each.price + weight * (each.length - each.price))
+
+
 def obeys(formula: Formula, problem: Problem) -> bool:
     allowed = problem.operator_names
     used = {node.operator.name for node in walk(formula) if isinstance(node, Call)}

@@ -4,7 +4,6 @@ Near a fit any loss is least squares on working residuals, as in a generalised l
 search runs on those, so it never calls the loss, and finalists are ranked by the loss itself.
 """
 
-import difflib
 import math
 import re
 from collections.abc import Callable
@@ -15,6 +14,7 @@ import numpy as np
 
 from balmer.formula.arrays import Floats
 from balmer.formula.custom import compile_function, count_operands
+from balmer.options import suggestion
 from balmer.problem.noise import FLOAT_NOISE, NoiseModel, likeliest, rms
 from balmer.problem.rows import Rows
 
@@ -48,8 +48,12 @@ _LOSSES: dict[str, tuple[Callable[..., Floats], float]] = {
 @dataclass(frozen=True)
 class Loss(NoiseModel):
     function: Any = None  # the user's own, compiled
+    name: str = ""  # of that function
     parameter: float = math.nan
     adaptive: bool = False  # whether Huber's threshold follows the residuals
+
+    def __str__(self) -> str:
+        return self.name or self.kind
 
     @np.errstate(all="ignore")
     def values(self, y: Floats, predicted: Floats) -> Floats:
@@ -78,7 +82,7 @@ class Loss(NoiseModel):
 
     def tosses_coins(self, y: Floats) -> bool:
         """Then the predictions fix the size of the errors, which need not be estimated."""
-        return self.kind == "logistic" and not self.function and not (y % 1).any()
+        return self.kind == "logistic" and not (y % 1).any()
 
     def weights(self, rows: Rows, predicted: Floats) -> Floats:
         return self.working(rows, predicted)[1]
@@ -90,9 +94,9 @@ class Loss(NoiseModel):
         information, scaled to the curvature that all rows show. Kinks are thereby smoothed.
         """
         y, p = rows.y, predicted
-        if self.kind in ("squared", "relative") and not self.function:
+        if self.kind in ("squared", "relative"):
             return y - p, rows.prior / (np.abs(y) if self.kind == "relative" else 1)
-        if self.kind == "logistic" and not self.function:
+        if self.kind == "logistic":
             return y - p, rows.prior / np.sqrt(np.maximum(p * (1 - p), 1e-12))
         step = self._step(rows, p)
         with np.errstate(all="ignore"):
@@ -125,14 +129,15 @@ class Loss(NoiseModel):
             ends = self.values(y, p + step) + self.values(y, p - step)
             return (ends - 2 * self.values(y, p)) / step**2
 
-    def check(self, y: Floats, target: str) -> None:
+    def check(self, y: Floats, target: str, used: Any = slice(None)) -> None:
+        y, numbers = y[used], np.arange(len(y))[used]
         rules = {
             "relative": (y == 0, "must not be 0"),
             "poisson": (y < 0, "must not be negative"),
             "logistic": ((y < 0) | (y > 1), "must be from 0 to 1"),
         }
-        if self.kind in rules and not self.function and (wrong := rules[self.kind][0]).any():
-            place = f"{y[wrong.argmax()]:g} in row {wrong.argmax()}"
+        if self.kind in rules and (wrong := rules[self.kind][0]).any():
+            place = f"{y[wrong.argmax()]:g} in row {numbers[wrong.argmax()]}"
             raise ValueError(
                 f"For the {self} loss {target!r} {rules[self.kind][1]}, but is {place}."
             )
@@ -143,7 +148,7 @@ class Loss(NoiseModel):
             or (np.ptp(y[:1000]) and not excess.any())
         ):
             raise ValueError(
-                f"The loss {self.kind}(y, prediction) must be finite, and least where they agree."
+                f"The loss {self}(y, prediction) must be finite, and least where they agree."
             )
 
 
@@ -159,13 +164,11 @@ def read_loss(loss: Any) -> Loss:
         name = getattr(loss, "__name__", "custom").strip("<>")
         if count_operands(loss) != 2:
             raise ValueError(f"The loss {name!r} must take two floats: y and the prediction.")
-        return Loss(name, function=compile_function(loss, 2))
+        return Loss("custom", name=name, function=compile_function(loss, 2))
     parts = _NAMED.fullmatch(str(loss))
     name = parts[1].lower() if parts else str(loss)
     if not parts or name not in _LOSSES:
-        close = difflib.get_close_matches(name, _LOSSES, n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(_LOSSES)}."
-        raise ValueError(f"Unknown loss {loss!r}. {hint}")
+        raise ValueError(f"Unknown loss {loss!r}. {suggestion(name, _LOSSES)}")
     if parts[2] is None:
         return Loss(name, parameter=0.5, adaptive=name == "huber")
     try:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from balmer.finish.losses import Loss, working
-from balmer.formula.arrays import Floats, constant_slopes
+from balmer.formula.arrays import BLOCK, Floats, constant_slopes
 from balmer.formula.tree import (
     Formula,
     fitted,
@@ -20,7 +20,7 @@ from balmer.formula.tree import (
     with_group_values,
 )
 from balmer.problem.noise import NoiseModel, rms
-from balmer.problem.rows import BLOCK, Rows
+from balmer.problem.rows import Rows
 
 _DAMPINGS = (1e-15, 1e-10, 1e-7, 1e-5, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0)
 # A variance that still grows between these two dampings belongs to a constant that is left open.
@@ -28,7 +28,7 @@ _FAINT, _FAINTER = 1e-20, 1e-26
 _SETTLED = 1e-10  # holds what is left open, so that the covariance still serves for predictions
 
 
-class Errors(NamedTuple):
+class Covariances(NamedTuple):
     by_group: Floats  # covariances of the shared constants, then the group's own
     shared: Floats
     within: Floats  # by group, a triangular root of its own constants' covariance, given the shared
@@ -104,7 +104,7 @@ class _Linearised:
         formula = with_constants(self.formula, values[0, self.k :])
         return with_group_values(formula, values[:, : self.k].T) if self.k else formula
 
-    def errors(self, spread: float) -> Errors:
+    def errors(self, spread: float) -> Covariances:
         roots, fainter = (self.solve(damping, False)[1] for damping in (_FAINT, _FAINTER))
         loose = np.hypot.reduce(fainter, axis=2) > 10 * np.hypot.reduce(roots, axis=2)
         order = np.roll(np.arange(self.values.shape[1]), -self.k)
@@ -112,7 +112,7 @@ class _Linearised:
         by_group, shared = roots[:, order] @ roots[:, order].mT, len(order) - self.k
         places = tuple(np.flatnonzero(np.append(loose[0, self.k :], loose[:, : self.k].T)).tolist())
         within = roots[:, : self.k, : self.k]
-        return Errors(by_group, by_group[0, :shared, :shared], within, places, spread)
+        return Covariances(by_group, by_group[0, :shared, :shared], within, places, spread)
 
 
 def _factor(upper: Floats, lower: Floats) -> Floats:
@@ -165,7 +165,7 @@ def refine(
 
 
 @np.errstate(all="ignore")
-def errors_of(formula: Formula, rows: Rows, noise: NoiseModel) -> Errors:
+def errors_of(formula: Formula, rows: Rows, noise: NoiseModel) -> Covariances:
     predicted, spare = rows.predict(formula), len(rows.y) - count_constants(formula)
     linear, spread = _linearise(formula, rows, noise, predicted)
     if isinstance(noise, Loss) and noise.tosses_coins(rows.y):
@@ -178,7 +178,7 @@ def errors_of(formula: Formula, rows: Rows, noise: NoiseModel) -> Errors:
 @np.errstate(all="ignore")
 def extend_fit(
     formula: Formula, sample: Rows, table: Rows, noise: NoiseModel
-) -> tuple[Formula, Errors]:
+) -> tuple[Formula, Covariances]:
     """Take constants that are refined on a sample to the whole table, in one pass over it."""
     predicted = sample.predict(formula)
     weigh = noise.weigher(sample, predicted)

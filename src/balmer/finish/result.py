@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -26,7 +26,7 @@ Verdict = Literal["exact", "within noise", "approximate", "nothing found"]
 @dataclass(frozen=True)
 class Equation:
     formula: Formula
-    loss: float  # the mean on all rows under the user's weights: squared error, or `Result.loss`
+    loss: float  # the mean under the user's weights: squared error, or `Result.loss`
     bits: float  # the description length, less that of the shortest on the front
 
 
@@ -175,6 +175,10 @@ class Result:
         from_constants = np.einsum("...i,...ij,...j->...", slopes, covariance, slopes)
         noise = self.noise.at(evaluate(self.formula(), X))
         return np.hypot(np.sqrt(np.maximum(from_constants, 0)), noise)
+
+
+def weakest(verdicts: list[Verdict]) -> Verdict:
+    return max(verdicts, key=get_args(Verdict).index)
 
 
 def scores(equations: tuple[Equation, ...]) -> list[float]:

@@ -11,7 +11,7 @@ from balmer.formula.tree import Constant, Formula, PerGroup, Variable, fold
 Floats = NDArray[np.float64]
 
 # Blocks this long keep a formula's intermediate arrays in the processor's cache.
-_BLOCK = 16_384
+BLOCK = 16_384
 
 
 class _NumPy:
@@ -40,9 +40,14 @@ def evaluate(formula: Formula, X: Floats) -> Floats:
     """One value per row of `X`; NaN or infinite where the formula is undefined."""
     values = np.empty(len(X))
     with np.errstate(all="ignore"):
-        for start in range(0, len(X), _BLOCK):
-            values[start : start + _BLOCK] = _evaluate_block(formula, X[start : start + _BLOCK])
+        for start in range(0, len(X), BLOCK):
+            values[start : start + BLOCK] = _evaluate_block(formula, X[start : start + BLOCK])
     return values
+
+
+def constant_value(formula: Formula) -> float:
+    """Of a formula that uses no column."""
+    return float(evaluate(formula, np.zeros((1, 0)))[0])
 
 
 def _evaluate_block(formula: Formula, X: Floats) -> Any:
@@ -76,10 +81,10 @@ def constant_slopes(formula: Formula, X: Floats) -> Floats:
 def input_slopes(formula: Formula, X: Floats) -> Floats:
     """The gradient with respect to the inputs, in the shape of `X`."""
     slopes = np.zeros(X.shape)
-    for start in range(0, len(X), _BLOCK):
-        for leaf, slope in _leaf_slopes(formula, X[start : start + _BLOCK]):
+    for start in range(0, len(X), BLOCK):
+        for leaf, slope in _leaf_slopes(formula, X[start : start + BLOCK]):
             if type(leaf) is Variable:
-                slopes[start : start + _BLOCK, leaf.column] += slope
+                slopes[start : start + BLOCK, leaf.column] += slope
     return slopes
 
 

@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from balmer.formula.arrays import evaluate
-from balmer.formula.operators import OPCODES, Operator, Rule, operators_named
+from balmer.formula.arrays import constant_value
+from balmer.formula.operators import OPCODES, OPERATORS, Operator, Rule, operators_named
 from balmer.formula.text import Reader, is_plain
 from balmer.formula.tree import (
     Call,
@@ -29,12 +27,13 @@ MAX_CUSTOM = {1: 8, 2: 4}  # by arity
 _MAX_BODY, _MAX_EXPANDED = 100, 100_000  # nodes
 
 _DEFINITION = re.compile(r"\s*(\w+)\s*\(([^()]*)\)\s*=(.*)", re.DOTALL)
-_CHEAP_POWERS = {2.0: "square", 3.0: "cube", 0.5: "sqrt"}
+_CHEAP_POWERS = {operator.power: operator.name for operator in OPERATORS if operator.power}
 _STEP = 6e-6  # of a central difference, where its two errors balance
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Custom(Operator):
+    commonness: float = 6.0  # One that the user took the trouble to define is likely to serve.
     source: str | Callable[..., float] = ""
     body: Formula | None = None  # over the operands, unless the source is a function
 
@@ -105,7 +104,7 @@ def _quicken(node: Formula) -> Formula:
     if not isinstance(node, Call):
         return node
     if not columns(node):
-        return integer(evaluate(node, np.zeros((1, 0)))[0])
+        return integer(constant_value(node))
     power = node.operands[-1]
     if node.operator.name == "pow" and isinstance(power, Constant) and power.value in _CHEAP_POWERS:
         return call(_CHEAP_POWERS[power.value], node.operands[0])

@@ -29,7 +29,8 @@ _LEVELS = {
     **dict.fromkeys(("pow", "square", "cube"), (POWER, (ATOM, ATOM))),
     **dict.fromkeys(("aq", "aq_inv"), (PRODUCT, (ATOM, ATOM))),
 }
-_OPERAND = re.compile(r"\b[AB]\b")
+# A user's function may be named A or B too.
+_OPERAND = re.compile(r"\b[AB]\b(?!\{\\left\(|</mi>)")
 _OPENED, _CLOSED = re.compile(r"([({]|(?<!\\),) *$"), re.compile(r" *([)},]|\\right\))")
 
 

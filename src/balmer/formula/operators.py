@@ -4,11 +4,12 @@ A rule is written once against a namespace `m` of elementary functions, and runs
 on SymPy expressions and on the compiler's SIMD lanes. Outside its domain a rule gives NaN.
 """
 
-import difflib
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
+
+from balmer.options import suggestion
 
 Rule = Callable[..., Any]
 
@@ -22,6 +23,10 @@ class Operator:
     slopes: tuple[Rule, ...]
     symbol: str | None = None
     inverse: str | None = None
+    power: float | None = None  # if it only raises its operand to this
+    parity: int = 0  # 1 if f(-a) = f(a), and -1 if f(-a) = -f(a)
+    commonness: float = 0.4  # its prior weight among the functions
+    bounded: bool = False  # whether its operand must lie within ±1
 
     @property
     def arity(self) -> int:
@@ -50,25 +55,52 @@ OPERATORS = (
         ),
         "**",
     ),
-    Operator("neg", lambda m, a: -a, (lambda m, v, a: -1.0,)),
-    Operator("square", lambda m, a: a * a, (lambda m, v, a: 2 * a,)),
-    Operator("cube", lambda m, a: a * a * a, (lambda m, v, a: 3 * a * a,)),
-    Operator("sqrt", lambda m, a: m.sqrt(a), (lambda m, v, a: m.where(a > 0, 0.5 / v, 0.0),)),
-    Operator("exp", lambda m, a: m.exp(a), (lambda m, v, a: v,), inverse="log"),
-    Operator("log", lambda m, a: m.log(a), (lambda m, v, a: 1 / a,), inverse="exp"),
-    Operator("sin", lambda m, a: m.sin(a), (lambda m, v, a: m.cos(a),)),
-    Operator("cos", lambda m, a: m.cos(a), (lambda m, v, a: -m.sin(a),)),
-    Operator("tan", lambda m, a: m.tan(a), (lambda m, v, a: 1 + v * v,)),
-    Operator("tanh", lambda m, a: m.tanh(a), (lambda m, v, a: 1 - v * v,), inverse="atanh"),
+    Operator("neg", lambda m, a: -a, (lambda m, v, a: -1.0,), parity=-1),
+    Operator("square", lambda m, a: a * a, (lambda m, v, a: 2 * a,), power=2.0),
+    Operator("cube", lambda m, a: a * a * a, (lambda m, v, a: 3 * a * a,), power=3.0),
     Operator(
-        "asin", lambda m, a: m.asin(a), (lambda m, v, a: 1 / m.sqrt(1 - a * a),), inverse="sin"
+        "sqrt", lambda m, a: m.sqrt(a), (lambda m, v, a: m.where(a > 0, 0.5 / v, 0.0),), power=0.5
+    ),
+    Operator("exp", lambda m, a: m.exp(a), (lambda m, v, a: v,), inverse="log", commonness=6.0),
+    Operator("log", lambda m, a: m.log(a), (lambda m, v, a: 1 / a,), inverse="exp", commonness=2.5),
+    Operator("sin", lambda m, a: m.sin(a), (lambda m, v, a: m.cos(a),), parity=-1, commonness=3.0),
+    Operator("cos", lambda m, a: m.cos(a), (lambda m, v, a: -m.sin(a),), parity=1, commonness=3.0),
+    Operator("tan", lambda m, a: m.tan(a), (lambda m, v, a: 1 + v * v,), parity=-1),
+    Operator(
+        "tanh",
+        lambda m, a: m.tanh(a),
+        (lambda m, v, a: 1 - v * v,),
+        inverse="atanh",
+        parity=-1,
+        commonness=0.6,
     ),
     Operator(
-        "acos", lambda m, a: m.acos(a), (lambda m, v, a: -1 / m.sqrt(1 - a * a),), inverse="cos"
+        "asin",
+        lambda m, a: m.asin(a),
+        (lambda m, v, a: 1 / m.sqrt(1 - a * a),),
+        inverse="sin",
+        parity=-1,
+        bounded=True,
     ),
-    Operator("atan", lambda m, a: m.atan(a), (lambda m, v, a: 1 / (1 + a * a),), inverse="tan"),
-    Operator("atanh", lambda m, a: m.atanh(a), (lambda m, v, a: 1 / (1 - a * a),), inverse="tanh"),
-    Operator("abs", lambda m, a: m.abs(a), (lambda m, v, a: m.copysign(1.0, a),)),
+    Operator(
+        "acos",
+        lambda m, a: m.acos(a),
+        (lambda m, v, a: -1 / m.sqrt(1 - a * a),),
+        inverse="cos",
+        bounded=True,
+    ),
+    Operator(
+        "atan", lambda m, a: m.atan(a), (lambda m, v, a: 1 / (1 + a * a),), inverse="tan", parity=-1
+    ),
+    Operator(
+        "atanh",
+        lambda m, a: m.atanh(a),
+        (lambda m, v, a: 1 / (1 - a * a),),
+        inverse="tanh",
+        parity=-1,
+        bounded=True,
+    ),
+    Operator("abs", lambda m, a: m.abs(a), (lambda m, v, a: m.copysign(1.0, a),), parity=1),
     Operator(
         "min",
         lambda m, a, b: m.minimum(a, b),
@@ -80,7 +112,10 @@ OPERATORS = (
         (lambda m, v, a, b: m.where(a < b, 0.0, 1.0), lambda m, v, a, b: m.where(a < b, 1.0, 0.0)),
     ),
     Operator(
-        "erf", lambda m, a: m.erf(a), (lambda m, v, a: 2 / math.sqrt(math.pi) * m.exp(-a * a),)
+        "erf",
+        lambda m, a: m.erf(a),
+        (lambda m, v, a: 2 / math.sqrt(math.pi) * m.exp(-a * a),),
+        parity=-1,
     ),
     # Cao et al.'s protected division, reciprocal and remainder. Each is a function of its own,
     # defined everywhere, and never printed as the operator that it stands in for.
@@ -101,6 +136,7 @@ OPERATORS = (
 )
 
 OPCODES = {operator.name: code for code, operator in enumerate(OPERATORS)}
+ARITHMETIC = ("add", "sub", "mul", "div", "neg", "square", "cube", "sqrt")
 
 _SPELLINGS = {
     spelling: operator
@@ -116,9 +152,7 @@ def operator_named(name: str) -> Operator:
     spelling = str(name).strip().lower()
     if spelling in _SPELLINGS:
         return _SPELLINGS[spelling]
-    close = difflib.get_close_matches(spelling, OPCODES, n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(OPCODES)}."
-    raise ValueError(f"Unknown operator {name!r}. {hint}")
+    raise ValueError(f"Unknown operator {name!r}. {suggestion(spelling, OPCODES, len(OPCODES))}")
 
 
 def operators_named(names: Iterable[str]) -> tuple[Operator, ...]:

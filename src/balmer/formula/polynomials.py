@@ -1,6 +1,6 @@
 """Planes and simple polynomials."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
 from balmer.formula.operators import Operator
@@ -16,6 +16,13 @@ def polynomial(variables: Sequence[int], degree: int) -> Formula:
     ]
     terms: list[Formula] = [*(call("mul", Constant(1.0), each) for each in powers), Constant(1.0)]
     return reduce(lambda total, term: call("add", total, term), terms)
+
+
+def monomial(coefficient: float, powers: Iterable[tuple[int, float]]) -> Formula:
+    product: Formula = Constant(float(coefficient))
+    for column, exponent in powers:
+        product = call("mul", product, call("pow", Variable(column), integer(exponent)))
+    return product
 
 
 def is_plane(formula: Formula) -> bool:

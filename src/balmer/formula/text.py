@@ -4,6 +4,7 @@ import ast
 import keyword
 import math
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -17,8 +18,9 @@ MAX_DEPTH = 200
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
 _PRECEDENCE = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "**": _POWER}
-_POWERS = {"square": "2", "cube": "3"}
 _SYNTAX = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
+
+_parsing = threading.Lock()  # The filters of warnings are shared between threads.
 
 _Printed = tuple[str, int]
 
@@ -79,8 +81,8 @@ def _print_call(operator: Operator, operands: list[_Printed], tidy: bool) -> _Pr
         if tidy and operands[0][1] == _SIGN:
             return operands[0][0][1:], _POWER
         return "-" + bracket(operands[0], _POWER), _SIGN
-    if operator.name in _POWERS:
-        return f"{bracket(operands[0], _ATOM)}**{_POWERS[operator.name]}", _POWER
+    if operator.power in (2, 3):
+        return f"{bracket(operands[0], _ATOM)}**{operator.power:.0f}", _POWER
     if operator.symbol is None:
         return f"{operator.name}({', '.join(text for text, _ in operands)})", _ATOM
     level = _PRECEDENCE[operator.symbol]
@@ -121,7 +123,7 @@ class Reader:
 
     def syntax(self, mode: str) -> Any:
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with _parsing, warnings.catch_warnings(action="ignore"):
                 return ast.parse(self.readable(), mode=mode)
         except SyntaxError as error:
             place = f" at character {error.offset}" if error.offset else ""

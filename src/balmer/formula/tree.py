@@ -139,6 +139,10 @@ def with_constants(formula: Formula, values: Iterable[float]) -> Formula:
     return rewrite(formula, change)
 
 
+def shape(formula: Formula) -> Formula:
+    return with_constants(formula, itertools.repeat(1.0))
+
+
 def name_constants(formula: Formula, prefix: str = "") -> Formula:
     """Give each fitted constant that has no name a hidden one, so that copies of it stay one."""
     names = (f"{HIDDEN}{prefix}{number}" for number in itertools.count())

@@ -32,10 +32,10 @@ class _Typeset(Notation):
         if constant == PI:
             return written
         digits, _, power = written.text.lstrip("-").partition("e")
-        text = self.spellings["digits"].replace("A", digits.removesuffix(".0"))
+        text = self.spellings["#digits"].replace("A", digits.removesuffix(".0"))
         if power:
-            ten = self.spellings["ten"].replace("A", power.replace("-", self.spellings["minus"]))
-            text = ten if digits == "1" else text + self.spellings["times"] + ten
+            ten = self.spellings["#ten"].replace("A", power.replace("-", self.spellings["#minus"]))
+            text = ten if digits == "1" else text + self.spellings["#times"] + ten
         negative = constant.value < 0
         level = PRODUCT if power else SIGN if negative else ATOM
         return Written(self.spell_minus() * negative + text, level)
@@ -60,10 +60,10 @@ _LATEX = _Typeset(
         "log": r"\ln\left(A\right)",
         "abs": r"\left|{A}\right|",
         "fmod0": r"\operatorname{fmod}_0\left(A, B\right)",
-        "digits": "A",
-        "minus": "-",
-        "times": r" \times ",
-        "ten": "10^{A}",
+        "#digits": "A",
+        "#minus": "-",
+        "#times": r" \times ",
+        "#ten": "10^{A}",
     },
     brackets=r"\left(A\right)",
 )
@@ -93,10 +93,10 @@ _MATHML = _MathML(
         "sqrt": "<msqrt>{A}</msqrt>",
         "abs": "{<mo>|</mo>{A}<mo>|</mo>}",
         "pi": "<mi>π</mi>",
-        "digits": "<mn>A</mn>",
-        "minus": "−",
-        "times": "<mo>×</mo>",
-        "ten": "<msup><mn>10</mn><mn>A</mn></msup>",
+        "#digits": "<mn>A</mn>",
+        "#minus": "−",
+        "#times": "<mo>×</mo>",
+        "#ten": "<msup><mn>10</mn><mn>A</mn></msup>",
     },
     brackets="{<mo>(</mo>A<mo>)</mo>}",
 )

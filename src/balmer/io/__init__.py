@@ -1,1 +1,1 @@
-"""Reading tables from files, and choosing their columns."""
+"""Files in and out: tables, time series, models, predictions and exports."""

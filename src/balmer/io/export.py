@@ -1,6 +1,5 @@
 """Results and systems as LaTeX or code."""
 
-import difflib
 from collections.abc import Sequence
 
 from balmer.dynamics.system import System
@@ -11,11 +10,13 @@ from balmer.formula.solvers import system_code
 from balmer.formula.text import number_text
 from balmer.formula.tree import Constant, Formula, per_group, size
 from balmer.formula.typeset import Marked, Name, latex_name, to_latex
+from balmer.options import suggestion
 
 LANGUAGES = ("latex", "latex-table", *PROGRAMMING_LANGUAGES, "excel")
 _ALIASES = {"numpy": "python", "pytorch": "torch", "js": "javascript", "octave": "matlab"}
 # A cell's formula may have 8,192 characters.
 _MOST_EXCEL_REMARKS = 4000
+_TOO_MANY_GROUPS = "The values for each group are in the model"
 
 Typeset = tuple[Formula, Sequence[Name], Name]  # a right-hand side, its names and the left
 
@@ -24,8 +25,7 @@ def language_named(language: str) -> str:
     wanted = str(language).strip().lower()
     if (known := _ALIASES.get(wanted, wanted)) in LANGUAGES:
         return known
-    close = difflib.get_close_matches(wanted, [*LANGUAGES, *_ALIASES], n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(LANGUAGES)}."
+    hint = suggestion(wanted, [*LANGUAGES, *_ALIASES], len(LANGUAGES))
     raise ValueError(f"Unknown language {language!r}. {hint}")
 
 
@@ -38,7 +38,7 @@ def export(result: Result, language: str, index: int | None = None, name: str = 
             return _front_table(result, [typeset(result, i) for i in range(len(result.equations))])
         case "excel":
             fits = sum(len(line) + 8 for line in values) < _MOST_EXCEL_REMARKS
-            return to_excel(formula, names, values if fits else ["The model lists each group's"])
+            return to_excel(formula, names, values if fits else [_TOO_MANY_GROUPS])
         case known:
             remarks = [f"Predicts {quoted(result.target)}.", *values]
             return to_code(formula, names, known, name, remarks)

@@ -1,4 +1,4 @@
-"""Model files: JSON that holds formulas as text. docs/outputs.md describes the format."""
+"""Model files: JSON that holds formulas as text. docs/model-files.md describes the format."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -11,7 +11,7 @@ from balmer.finish.result import Equation, Groups, Noise, Result, Verdict
 from balmer.formula.custom import read_operators
 from balmer.formula.operators import Operator
 from balmer.formula.tree import fitted, per_group, size
-from balmer.io.records import covariance, field, number, require, texts
+from balmer.io.records import as_json_data, covariance, field, number, require, texts
 from balmer.io.stored import definitions, restore, store
 from balmer.io.writing import write_atomically
 
@@ -49,9 +49,7 @@ def write_model(path: str | Path, model: Model) -> None:
             "evaluations": int(first.evaluations),
         },
     }
-    text = json.dumps(record, default=_plain)
-    # JSON has no spelling for infinity or NaN, so they become null.
-    record = json.loads(text, parse_constant=lambda _: None)
+    record = as_json_data(record)
     _model(record)  # What could not be loaded, such as too long a formula, is refused now.
     write_atomically(path, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
 
@@ -73,15 +71,6 @@ def _output(result: Result) -> dict[str, Any]:
         "verdict": result.verdict,
         "explanation": result.explanation,
     }
-
-
-def _plain(value: Any) -> Any:
-    """Objects that are not data, such as a function or a random generator, are left out."""
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, Path):
-        return str(value)
-    return sorted(value) if isinstance(value, set | frozenset) else None
 
 
 def read_model(path: str | Path) -> Model:

@@ -15,7 +15,7 @@ from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import columns
 from balmer.io.columns import describe_rows, find_column, listed, numeric_columns
 from balmer.io.series import Piece, Roles, find_roles, in_steps, split, trajectory_of
-from balmer.knowledge.sides import spellings
+from balmer.knowledge.units import spellings
 from balmer.labels import places_of
 
 Picks = Sequence[tuple[Result, int | None]]

@@ -1,6 +1,8 @@
 """Checked access to what a JSON file holds. A fault is a ValueError that names the key."""
 
+import json
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,3 +38,17 @@ def covariance(rows: Any, key: str, count: int) -> Floats:
     cells = np.reshape([number({key: cell}, key) for row in rows for cell in row], (count, count))
     require(bool((np.diag(cells) >= 0).all()), f"{key!r} holds a negative variance")
     return cells
+
+
+def as_json_data(value: Any) -> Any:
+    """JSON has no spelling for infinity or NaN, so they become null."""
+    return json.loads(json.dumps(value, default=_plain), parse_constant=lambda _: None)
+
+
+def _plain(value: Any) -> Any:
+    """Objects that are not data, such as a function or a random generator, are left out."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Path):
+        return str(value)
+    return sorted(value) if isinstance(value, set | frozenset) else None

@@ -8,12 +8,14 @@ from balmer.budget.spending import Budget
 from balmer.finish.losses import read_loss
 from balmer.finish.result import Result
 from balmer.formula.custom import read_operators
+from balmer.knowledge.balance import Balance
 from balmer.knowledge.known import Knowledge
 from balmer.knowledge.naming import with_units, without_hidden_names
 from balmer.knowledge.options import read_constraints, read_structure
-from balmer.knowledge.sides import by_target, spellings
-from balmer.knowledge.template import Template, Vocabulary, with_shared_values
-from balmer.knowledge.units import Balance, Units
+from balmer.knowledge.reading import Vocabulary
+from balmer.knowledge.sides import by_target
+from balmer.knowledge.template import Template, with_shared_values
+from balmer.knowledge.units import Units, spellings
 from balmer.numeric.curves import fit_batch
 from balmer.numeric.routines import new_routines
 from balmer.problem.noise import NoiseModel
@@ -46,7 +48,7 @@ class Brief:
             settings.constraints, names, self.operators, settings.max_size
         )
         loss = None if settings.loss is None else read_loss(settings.loss)
-        self.is_least_squares = bool(loss and loss.kind == "squared" and not loss.function)
+        self.is_least_squares = bool(loss and loss.kind == "squared")
         words = Vocabulary(
             ({"t": len(names) - 1} if is_timed else {}) | spellings(names),
             self.operators,

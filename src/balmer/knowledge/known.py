@@ -28,7 +28,7 @@ class Knowledge:
 
     @property
     def is_logistic(self) -> bool:
-        return self.loss is not None and self.loss.kind == "logistic" and not self.loss.function
+        return self.loss is not None and self.loss.kind == "logistic"
 
     @property
     def is_curve(self) -> bool:

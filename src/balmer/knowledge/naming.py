@@ -20,7 +20,8 @@ from balmer.formula.tree import (
     size,
     walk,
 )
-from balmer.knowledge.units import Balance, Units
+from balmer.knowledge.balance import Balance
+from balmer.knowledge.units import Units
 
 
 def lettered(formula: Formula, taken: Collection[str]) -> Formula:

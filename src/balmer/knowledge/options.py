@@ -4,11 +4,13 @@ import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from balmer.formula.operators import Operator, operator_named
+from balmer.formula.operators import ARITHMETIC, Operator, operator_named
 from balmer.formula.tree import Call, Formula, columns, per_group, walk
-from balmer.knowledge.sides import known, spellings
-from balmer.knowledge.template import Template, Vocabulary, read_template
-from balmer.problem.constraints import ARITHMETIC, NO_CONSTRAINTS, Constraints
+from balmer.knowledge.reading import Vocabulary, read_template
+from balmer.knowledge.sides import known
+from balmer.knowledge.template import Template
+from balmer.knowledge.units import spellings
+from balmer.problem.constraints import NO_CONSTRAINTS, Constraints
 
 MAX_GUESSES = 100
 

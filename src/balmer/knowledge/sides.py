@@ -1,34 +1,20 @@
 """Which target each template or guess is for: by its place, its key, or its left side."""
 
-import difflib
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from balmer.knowledge.units import bare_name
+from balmer.knowledge.units import spellings
+from balmer.options import suggestion
 
 _LEFT_SIDE = re.compile(r"""\s*('[^']*'|"[^"]*"|[^=;<>\n'"]{1,200}(?:(?<=\w)'+)?)\s*=(?!=)""")
 _OF_A_STATE = re.compile(r"(.+)_(t+|next)")
 
 
-def spellings(names: Sequence[str]) -> dict[str, int]:
-    """A column `speed [m/s]` also answers to `speed`."""
-    return {bare_name(name): column for column, name in enumerate(names)} | {
-        name: column for column, name in enumerate(names)
-    }
-
-
 def known(name: Any, choices: Any, place: str, kind: str) -> str:
     if name in choices:
         return name
-    folded = {choice.lower(): choice for choice in choices}
-    close = difflib.get_close_matches(str(name).lower(), folded, n=1)
-    hint = (
-        f"Did you mean {folded[close[0]]!r}?"
-        if close
-        else f"Choose from {', '.join([*choices][:12])}."
-    )
-    raise ValueError(f"{place} {name!r}, which is not {kind}. {hint}")
+    raise ValueError(f"{place} {name!r}, which is not {kind}. {suggestion(name, choices)}")
 
 
 def by_target(value: Any, targets: Sequence[str], option: str, several: bool) -> list[list[Any]]:

@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached. All of balmer's use of Numba's private parts is here.
+"""How kernels are compiled and cached.
 
 Numba normally optimises each function, and then again inside every caller up the call graph. A
 `@kernel` is only translated; the `@entry` that Python calls optimises its whole graph once.

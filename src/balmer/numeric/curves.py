@@ -1,6 +1,5 @@
 """Fit the constants of a given formula from many starts, with the fitter that the search uses."""
 
-import math
 from collections import Counter
 from typing import Any
 
@@ -16,23 +15,19 @@ from balmer.formula.tree import (
     call,
     fitted,
     fold,
-    free_constants,
     integer,
     name_constants,
     size,
     walk,
-    with_constants,
 )
 from balmer.numeric.compiler import entry
 from balmer.numeric.fitter import MAX_TERMS, Effort, Fitter, Term, minimise, new_fitter, start
 from balmer.numeric.routines import new_routines
-from balmer.numeric.rows import Matrix, matrix_of
+from balmer.numeric.rows import Matrix
 from balmer.numeric.structs import Array, Struct, struct, view
 from balmer.numeric.tape import CONSTANT, FIXED, MAX_INSTRUCTIONS, MAX_SLOTS, Instruction, opcodes
 from balmer.numeric.windows import Windows
 
-# With steps no longer than this, a fit stays in the valley where it starts.
-_REACH = 0.2
 _LINEAR_IN = {"add": (), "sub": (), "neg": (), "mul": (0, 1), "div": (0,)}  # which operands
 
 
@@ -142,16 +137,3 @@ def _terms(formula: Formula, single: set[str]) -> list[tuple[str, Formula]]:
         (own, call(name, operands[0], term) if side else call(name, term, operands[1]))
         for own, term in sides[side]
     ]
-
-
-def fit_constants(formula: Formula, X: Floats, y: Floats, steps: int = 2000) -> Formula:
-    """Least squares from the formula's own values."""
-    curve = Curve(formula, len(y))
-    data, cells = matrix_of([*X.T, y, np.ones(len(y))])
-    cells[-1, len(y) :] = 0
-    curve.load(data, Windows())
-    starts = np.array([free_constants(formula)])
-    [values], [loss] = curve.fit(starts, Effort(steps, 1e-16, math.inf, 0.0, _REACH))
-    if loss == math.inf:
-        raise ValueError("The formula is undefined on some rows at its starting values.")
-    return with_constants(formula, values)

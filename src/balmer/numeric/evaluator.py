@@ -2,17 +2,14 @@
 
 from typing import Annotated
 
-import numpy as np
-
 from balmer.formula.arrays import Floats
 from balmer.formula.text import MAX_DEPTH
-from balmer.formula.tree import Formula
-from balmer.numeric.compiler import entry, kernel
+from balmer.numeric.compiler import kernel
 from balmer.numeric.lanes import WIDTH, summed
 from balmer.numeric.rows import Matrix, Row, allocate, fill, matrix_of, row
-from balmer.numeric.structs import Array, Struct, copy_items, struct, view, window
+from balmer.numeric.structs import Array, Struct, struct, window
 from balmer.numeric.tape import ADD, ARITY, MUL, SCALE, SHIFT, execute
-from balmer.numeric.trees import VARIABLE, Node, Tree, pack
+from balmer.numeric.trees import VARIABLE, Tree
 
 # The registers of a typical tree then stay in the first-level cache.
 BLOCK = 512
@@ -30,11 +27,6 @@ class Evaluator(Struct):
     registers: Matrix
     sources: Annotated[Array[int], MAX_DEPTH + 2]  # by level: a column, `_REGISTER` or `_SCALAR`
     scalars: Annotated[Array[float], MAX_DEPTH + 2]
-
-
-@struct
-class _Packed(Struct):
-    tree: Array[Node]
 
 
 def new_evaluator(X: Floats, y: Floats) -> Evaluator:
@@ -99,17 +91,3 @@ def squared_error(machine: Evaluator, tree: Tree) -> float:
         for i in range(whole, count):
             total += (values[i] - target[i]) ** 2
     return total
-
-
-@entry
-def _fill_values(machine: Evaluator, packed: _Packed, out: Matrix) -> None:
-    for start in range(0, machine.rows, BLOCK):
-        values = block_values(machine, packed.tree, start)
-        copy_items(window(out.cells, start, len(values)), values)
-
-
-def compiled_values(formula: Formula, X: Floats) -> Floats:
-    """What the compiled core computes for a formula, one value per row of `X`."""
-    out, cells = allocate(1, len(X))
-    _fill_values(new_evaluator(X, np.zeros(len(X))), _Packed(view(pack(formula))), out)
-    return cells[0, : len(X)]

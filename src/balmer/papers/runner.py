@@ -1,13 +1,11 @@
 """Run experiments, and write their figures and `results.json`."""
 
 import json
-import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from balmer.io.records import as_json_data
 from balmer.papers.experiment import Experiment, Result
 from balmer.papers.registry import EXPERIMENTS
 
@@ -70,13 +68,4 @@ def _run(entry: Experiment, out: Path, data: Path | None) -> list[Result]:
 
 def _row(entry: Experiment, result: Result) -> Row:
     fields = ("quantity", "paper", "reference", "ours", "agrees")
-    return {"id": entry.id} | {field: _plain(getattr(result, field)) for field in fields}
-
-
-def _plain(value: Any) -> Any:
-    """Convert to what JSON can hold, which excludes NumPy's types, NaN and infinity."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return {"id": entry.id} | {field: as_json_data(getattr(result, field)) for field in fields}

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.operators import ARITHMETIC
 from balmer.formula.tree import Call, Constant, Formula, columns, fold, walk
-
-ARITHMETIC = ("add", "sub", "mul", "div", "neg", "square", "cube", "sqrt")
 
 # A fall of this share of the values is rounding.
 FLAT = 1e-12

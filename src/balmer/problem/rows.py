@@ -5,12 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.arrays import BLOCK, Floats, evaluate
 from balmer.formula.tree import Formula
 from balmer.numeric.lanes import WIDTH
-
-# A block's intermediate arrays stay in the processor's cache.
-BLOCK = 16_384
 
 
 class Rows(NamedTuple):

@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from balmer.finish.refinement import refine
 from balmer.finish.result import Result
-from balmer.formula.arrays import Floats, constant_slopes, evaluate
+from balmer.formula.arrays import Floats, evaluate
 from balmer.formula.tree import (
     Formula,
     columns,
     free_constants,
     per_group,
-    with_constants,
-    with_group_values,
 )
+from balmer.problem.noise import NoiseModel
+from balmer.problem.rows import Rows
 
 FOLDS = 5
 MOST_CURVES = 8
@@ -57,42 +58,12 @@ def held_out(result: Result, X: Floats, y: Floats, sigma: Floats | None) -> Held
     errors = np.empty(len(y))
     for fold in range(FOLDS):
         out = np.arange(len(y)) % FOLDS == fold
-        refitted = _refit(formula, X[~out], y[~out], weights[~out], len(sizes))
+        kept = Rows(X[~out], y[~out], weights[~out])
+        refitted = refine(formula, kept, NoiseModel("additive"), _MOST_STEPS, enough=1e-4)[0]
         errors[out] = y[out] - evaluate(refitted, X[out])
     with np.errstate(all="ignore"):
         share = np.mean((errors / y.std()) ** 2)
     return HeldOut(len(y), float(np.sqrt(share) * y.std()), float(1 - share))
-
-
-def _refit(formula: Formula, X: Floats, y: Floats, weights: Floats, groups: int) -> Formula:
-    """The unknowns are the shared constants, then each other one's values in the first groups."""
-    from scipy.optimize import least_squares
-
-    shared, leaves = len(free_constants(formula)), per_group(formula)
-    start = np.concatenate([free_constants(formula), *(leaf.values[:groups] for leaf in leaves)])
-    if not len(start):
-        return formula
-    # The solver's tolerances expect constants and residuals near 1.
-    units, weights = np.where(start == 0, 1, start), weights / (np.abs(weights * y).max() or 1)
-    member = X[:, -1:] == np.arange(groups)
-
-    def having(values: Floats) -> Formula:
-        first, rest = np.split(values * units, [shared])
-        return with_group_values(with_constants(formula, first), rest.reshape(-1, groups))
-
-    def residuals(values: Floats) -> Floats:
-        return weights * (evaluate(having(values), X) - y)
-
-    def slopes(values: Floats) -> Floats:
-        first, rest = np.hsplit(constant_slopes(having(values), X), [shared])
-        plain = np.hstack([first, *(own[:, None] * member for own in rest.T)])
-        return np.nan_to_num(plain * units * weights[:, None], posinf=0, neginf=0)
-
-    with np.errstate(all="ignore"):
-        if not np.isfinite(residuals(start / units)).all():
-            return having(start * np.nan)
-        fit = least_squares(residuals, start / units, slopes, method="lm", max_nfev=_MOST_STEPS)
-    return having(fit.x)
 
 
 def plain_columns(result: Result, index: int | None) -> list[int]:

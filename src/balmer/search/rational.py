@@ -12,7 +12,8 @@ from functools import partial, reduce
 import numpy as np
 
 from balmer.formula.arrays import Floats, evaluate, input_slopes
-from balmer.formula.tree import Constant, Formula, Variable, call, columns, integer
+from balmer.formula.polynomials import monomial
+from balmer.formula.tree import Constant, Formula, call, columns
 from balmer.problem.rows import Rows
 
 _ROWS, _SPARE_ROWS, _MOST_MONOMIALS, _MOST_DEGREE = 400, 10, 90, 6
@@ -55,7 +56,7 @@ def _regressed_powers(X: Floats, y: Floats, used: list[int]) -> Powers:
 
 def _with_factor(X: Floats, y: Floats, used: list[int], powers: Powers) -> Formula | None:
     inner = [column for column in used if column not in dict(powers)]
-    factor = _product(1.0, [(column, exponent) for column, exponent in powers if exponent])
+    factor = monomial(1.0, [(column, exponent) for column, exponent in powers if exponent])
     rest = y / evaluate(factor, X)
     for degree in range(1, _MOST_DEGREE + 1) if inner else ():
         if math.comb(len(inner) + degree, degree) > min(
@@ -96,17 +97,10 @@ def _ratio(X: Floats, y: Floats, inner: Sequence[int], degree: int) -> Formula |
         np.split(vectors[-1] / scales, 2), np.split(kept, 2), strict=True
     ):
         products = [
-            _product(coefficients[k], [(column, 1) for column in monomials[k]])
+            monomial(coefficients[k], [(column, 1) for column in monomials[k]])
             for k in np.flatnonzero(used)
         ]
         if not products:
             return None
         sums.append(reduce(partial(call, "add"), products))
     return call("div", *sums)
-
-
-def _product(coefficient: float, powers: Sequence[tuple[int, float]]) -> Formula:
-    product: Formula = Constant(float(coefficient))
-    for column, exponent in powers:
-        product = call("mul", product, call("pow", Variable(column), integer(exponent)))
-    return product

@@ -14,6 +14,7 @@ import numpy as np
 
 from balmer.formula.tree import Formula
 from balmer.problem.noise import ROUNDING, NoiseModel
+from balmer.problem.rows import Rows
 from balmer.problem.statement import Problem
 from balmer.search.candidates.archive import Candidate, Front, entries, new_front, starting_front
 from balmer.search.candidates.prices import LOSS_FLOOR, PURE_LOSS
@@ -37,6 +38,11 @@ _CLEAR_GAP = 64
 _SURVEY, _SURVEYED_PER_WORK = 1 << 19, 50
 
 _COUNTERS = ("evaluations", "work", "improved_at", "screening_rows", "_surveyed", "_unsurveyed")
+
+
+def clear_gain(rows: Rows) -> float:
+    """The nats that count as progress."""
+    return 3 + 0.005 * len(rows.y)
 
 
 class Search:
@@ -139,24 +145,27 @@ class Search:
         return plan_epoch(colony, self._front, listens, columns, schedule.epoch_work(self.work))
 
     def _merge(self, epoch: Epoch, outcome: Outcome) -> None:
-        schedule, before, was_exact = self._schedule, self._champion.length, self.is_exact()
+        schedule = self._schedule
         self.is_cut_short = epoch.evaluations < schedule.epochs[schedule.turns[0]].evaluations
         schedule.complete(outcome[0])
-        self._take_news(unpack(outcome[1], Front()), self._front)
         self.evaluations += epoch.evaluations
         self.work += epoch.evaluations * epoch.colony.cost
-        clear = 0.5 if self.is_exact() else 3 + 0.005 * len(self.rows.y)
-        if self._champion.length < before - clear:
-            self.improved_at = self.work
-            self._restart_survey()
-        if self.is_exact() and not was_exact:
-            schedule.epochs.clear()  # They were planned without the law.
+        self._admit(unpack(outcome[1], Front()))
         self._survey()
         if schedule.left <= 0 or self._is_misweighted():
             self._solve_outright()
             self._adapt_weights()
             self._adapt_screens()
             schedule.next_stage(self.work)
+
+    def _admit(self, source: Front) -> None:
+        before, was_exact = self._champion.length, self.is_exact()
+        self._take_news(source, self._front)
+        if self._champion.length < before - (0.5 if self.is_exact() else clear_gain(self.rows)):
+            self.improved_at = self.work
+            self._restart_survey()
+        if self.is_exact() and not was_exact:
+            self._schedule.epochs.clear()  # They were planned without the law.
 
     def _take_news(self, source: Front, front: Front) -> None:
         for size, candidate in enumerate(source.by_size):
@@ -191,9 +200,7 @@ class Search:
         ):
             return
         if law := rational_law(self.rows, self.formula(self._champion)):
-            front = self._referee.rescore(starting_front([law], self.problem.operators))
-            self._take_news(front, self._front)
-            self.improved_at = self.work
+            self._admit(self._referee.rescore(starting_front([law], self.problem.operators)))
 
     def _adapt_weights(self) -> None:
         if self._is_misweighted():

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from balmer.formula.arrays import Floats
+from balmer.formula.arrays import BLOCK, Floats
 from balmer.formula.tree import Formula
 from balmer.problem.noise import MIXED, ROUNDING, NoiseModel, rms
-from balmer.problem.rows import BLOCK, Rows
+from balmer.problem.rows import Rows
 
 _MOST = 64
 _MEDIANS = 9.0  # six standard deviations, which Gaussian noise passes once in 500 million rows

@@ -1,16 +1,11 @@
 """Checks on arguments, with messages that name the argument."""
 
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
-
-
-def check_count(name: str, value: int, least: int) -> None:
-    if not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+from balmer.formula.arrays import Floats
 
 
 def check_positive(name: str, value: float) -> None:

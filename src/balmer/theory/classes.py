@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import product, zip_longest
 from math import prod
 
-from balmer.theory.checks import check_count
+from balmer.options import check_count
 
 Labels = tuple[int | None, ...]
 

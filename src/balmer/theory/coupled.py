@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from balmer.theory.checks import as_probabilities, check_count
+from balmer.options import check_count
+from balmer.theory.checks import as_probabilities
 from balmer.theory.density import Density
 from balmer.theory.mutation import moved_mass
 from balmer.theory.proposals import Gaussian, Proposal

@@ -11,13 +11,9 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import maximum_filter1d
 from scipy.special import ndtr
 
-from balmer.theory.checks import (
-    Floats,
-    as_distribution,
-    as_probabilities,
-    check_count,
-    check_positive,
-)
+from balmer.formula.arrays import Floats
+from balmer.options import check_count
+from balmer.theory.checks import as_distribution, as_probabilities, check_positive
 
 CELLS = 1000
 NEGLIGIBLE = 1e-13

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from balmer.theory.checks import Floats, as_distribution, check_count
+from balmer.formula.arrays import Floats
+from balmer.options import check_count
+from balmer.theory.checks import as_distribution
 from balmer.theory.density import CELLS, Density
 
 

@@ -7,7 +7,7 @@ c², which puts the optimum at 0.
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from balmer.theory.checks import Floats
+from balmer.formula.arrays import Floats
 from balmer.theory.density import Density
 from balmer.theory.proposals import Proposal, Uniform
 from balmer.theory.selection import Fitness, score

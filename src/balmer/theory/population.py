@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from balmer.theory.checks import Floats, check_count
+from balmer.formula.arrays import Floats
+from balmer.options import check_count
 from balmer.theory.selection import ranked_shares
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from balmer.theory.checks import Floats, check_positive
+from balmer.formula.arrays import Floats
+from balmer.theory.checks import check_positive
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from balmer.theory.checks import Floats, as_distribution, as_probabilities, check_count
+from balmer.formula.arrays import Floats
+from balmer.options import check_count
+from balmer.theory.checks import as_distribution, as_probabilities
 from balmer.theory.density import Density
 from balmer.theory.fitness import Mixture
 

@@ -27,7 +27,7 @@ class Guess(NamedTuple):
     nodes: Floats
 
 
-class Steps:
+class Collocation:
     """The `gaps` between the samples as `seen`, and steps that start from those before them.
 
     An error in the earlier sample is multiplied by `carry`. Raises FloatingPointError where a

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from balmer.dynamics.fitting.likelihood import Errors, Likelihood
+from balmer.dynamics.fitting.likelihood import Likelihood, NoiseLevels
 from balmer.dynamics.fitting.shooting import Orbit, shoot
 from balmer.dynamics.fitting.view import Polished, rounded
 from balmer.dynamics.tracing.course import PRECISE
@@ -30,7 +30,9 @@ def under_loss(orbit: Orbit, loss: Loss) -> Orbit:
             measured[known, state] = path + residuals
             levels[known, state] = np.minimum(np.median(weights) / weights, 1e4)
         # The loss is of one whole simulation, so drifts are taken away by degrees.
-        errors = Errors(errors.scales, levels, tuple(max(drift - 1, 0) for drift in errors.drifts))
+        errors = NoiseLevels(
+            errors.scales, levels, tuple(max(drift - 1, 0) for drift in errors.drifts)
+        )
         orbit = shoot(replace(course, measured=measured), orbit.guess, errors, ()) or orbit
     return orbit
 

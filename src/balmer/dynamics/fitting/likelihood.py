@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from balmer.dynamics.fitting.collocation import Steps
+from balmer.dynamics.fitting.collocation import Collocation
 from balmer.dynamics.fitting.view import misfit
 from balmer.dynamics.tracing.banded import Whitener
 from balmer.dynamics.tracing.course import PRECISE
@@ -23,7 +23,7 @@ _DRIFT_PRICE = 4.0
 _UNMEASURED = 300.0
 
 
-class Errors(NamedTuple):
+class NoiseLevels(NamedTuple):
     scales: Floats  # by state
     levels: Floats  # samples by states: multiples of the scale
     drifts: tuple[int, ...]  # by state: a place in `DRIFTS`
@@ -32,7 +32,7 @@ class Errors(NamedTuple):
 class Likelihood:
     """Its `misfit` is that after the best linear `step` in the constants."""
 
-    def __init__(self, steps: Steps, errors: Errors) -> None:
+    def __init__(self, steps: Collocation, errors: NoiseLevels) -> None:
         course, self.steps, self.errors = steps.course, steps, errors
         self.scales = np.maximum(errors.scales, steps.finest)
         self._variances, bands = self._covariance()

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from balmer.dynamics.fitting.collocation import Guess, Steps
+from balmer.dynamics.fitting.collocation import Collocation, Guess
 from balmer.dynamics.fitting.levels import likeliest_levels
-from balmer.dynamics.fitting.likelihood import DRIFTS, Errors, Likelihood
+from balmer.dynamics.fitting.likelihood import DRIFTS, Likelihood, NoiseLevels
 from balmer.dynamics.fitting.unknowns import Unknowns
 from balmer.dynamics.fitting.view import View
 from balmer.dynamics.tracing.course import PRECISE, Course
@@ -105,7 +105,7 @@ def simulated(
     """
     unknowns = Unknowns(formulas)
     guess = Guess(unknowns.formulas(unknowns.values), course.samples, course.nodes)
-    errors = Errors(
+    errors = NoiseLevels(
         course.noise, np.ones(course.measured.shape), (len(DRIFTS) // 2,) * len(formulas)
     )
     if near:
@@ -116,7 +116,9 @@ def simulated(
 
 
 @np.errstate(all="ignore")
-def shoot(course: Course, guess: Guess, errors: Errors, changed: Sequence[int]) -> Orbit | None:
+def shoot(
+    course: Course, guess: Guess, errors: NoiseLevels, changed: Sequence[int]
+) -> Orbit | None:
     """Gauss-Newton steps. Whether a state drifts is decided anew for those that are `changed`."""
     if not (last := _linearise(course, guess, errors, ())):
         return None
@@ -138,11 +140,11 @@ def shoot(course: Course, guess: Guess, errors: Errors, changed: Sequence[int]) 
 
 
 def _linearise(
-    course: Course, guess: Guess, errors: Errors, doubted: Sequence[int]
+    course: Course, guess: Guess, errors: NoiseLevels, doubted: Sequence[int]
 ) -> Likelihood | None:
     """With the likeliest drifts for the states that are `doubted`."""
     try:
-        best = Likelihood(steps := Steps(course, guess), errors)
+        best = Likelihood(steps := Collocation(course, guess), errors)
         changes = [{state: drift} for state in doubted for drift in range(len(DRIFTS))]
         if doubted:
             changes.insert(0, dict.fromkeys(range(len(errors.drifts)), 0))

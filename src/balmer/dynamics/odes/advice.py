@@ -11,7 +11,7 @@ from balmer.finish.finalists import Finalist, finalists
 from balmer.finish.losses import Loss, read_loss
 from balmer.formula.tree import Formula, columns
 from balmer.knowledge.brief import Brief
-from balmer.knowledge.rounds.inquiry import Inquiry
+from balmer.knowledge.rounds.backfitting import Backfitting
 from balmer.knowledge.units import Units, header_unit, read_units
 from balmer.problem.noise import NoiseModel
 from balmer.problem.rows import Rows
@@ -54,7 +54,7 @@ class Adviser:
 
     def __init__(self, brief: Brief, budget: Budget) -> None:
         self.brief, self.budget = brief, budget
-        self._inquiries: dict[tuple[int, int], Inquiry] = {}
+        self._backfittings: dict[tuple[int, int], Backfitting] = {}
 
     def is_plain(self, state: int) -> bool:
         """Whether an equation may be searched for in another form, such as times a state."""
@@ -82,12 +82,14 @@ class Adviser:
         if not brief.needs_rounds(state):
             found = finalists(self.budget.search(problem, evaluations, starts))
         else:
-            if inquiry := self._inquiries.get(key):
-                inquiry.retarget(rows)
+            if backfitting := self._backfittings.get(key):
+                backfitting.retarget(rows)
             else:
                 known = brief.known[state].in_columns(key[1])
-                inquiry = self._inquiries[key] = Inquiry(problem, known, self.budget, state)
-            inquiry.advance(evaluations, starts)
-            found = inquiry.finalists()
+                backfitting = self._backfittings[key] = Backfitting(
+                    problem, known, self.budget, state
+                )
+            backfitting.advance(evaluations, starts)
+            found = backfitting.finalists()
         allows = brief.constraints.on_range(rows.X)
         return [each for each in found if allows(each.formula)] or found

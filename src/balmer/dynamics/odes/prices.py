@@ -4,6 +4,7 @@ from balmer.dynamics.tracing.course import Course
 from balmer.finish.choice import EXPLOSION
 from balmer.finish.finalists import Finalist
 from balmer.finish.probes import between_rows, explodes
+from balmer.formula.operators import ARITHMETIC
 from balmer.formula.tree import Call, Constant, Formula, columns, walk
 
 # Time can imitate any state of one trajectory.
@@ -12,7 +13,6 @@ _TIME = 10.0
 _FUNCTION = 3.0
 # A fitted exponent pays for each unit beyond this, or T**17 would stand in for exp(-E/T).
 _STEEP = 4
-_ALGEBRAIC = ("add", "sub", "mul", "div", "neg", "square", "cube", "sqrt")
 
 
 class Surcharges:
@@ -34,7 +34,7 @@ class Surcharges:
 
 
 def _node_price(node: Formula) -> float:
-    if not isinstance(node, Call) or node.operator.name in _ALGEBRAIC:
+    if not isinstance(node, Call) or node.operator.name in ARITHMETIC:
         return 0.0
     exponent = node.operands[-1]
     if node.operator.name != "pow" or not isinstance(exponent, Constant):

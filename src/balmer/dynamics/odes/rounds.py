@@ -6,20 +6,20 @@ import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from balmer.budget.spending import spend
 from balmer.dynamics.odes.advice import Adviser, read_brief
 from balmer.dynamics.odes.landmarks import blurred, condense, tabulate
 from balmer.dynamics.odes.outcome import conclude
-from balmer.dynamics.odes.standings import Form, Standings, shape
+from balmer.dynamics.odes.standings import Form, Standings
 from balmer.dynamics.odes.starts import borrowed, polynomials
+from balmer.dynamics.odes.threads import one_blas_thread
 from balmer.dynamics.series import Series
 from balmer.dynamics.system import System
 from balmer.dynamics.tracing.course import PRECISE, trace
 from balmer.dynamics.tracing.records import usable
 from balmer.finish.finalists import Finalist
-from balmer.formula.tree import Formula, columns, size
+from balmer.formula.tree import Formula, columns, shape, size
 from balmer.problem.rows import Rows
 from balmer.search.run import Search
 from balmer.settings import Settings
@@ -44,8 +44,7 @@ def discover_ode(
     brief.prepare()
     with (
         spend(settings, brief.seed, progress) as budget,
-        # The matrices are small, and their last digits must not depend on the number of cores.
-        threadpool_limits(1),
+        one_blas_thread(),
         np.errstate(all="ignore"),
     ):
         adviser, course = Adviser(brief, budget), trace(usable(series, order), order)
@@ -83,7 +82,7 @@ class _Rounds:
         width, began, budget = rows.X.shape[1], time.perf_counter(), self.budget
         starts = [formula for formula in starts if max(columns(formula), default=0) < width]
         before = budget.evaluations
-        is_cut = evaluations and before and budget.is_spent
+        is_cut = evaluations and before and budget.is_spent()
         found = self.adviser.search(state, rows, starts, 0 if is_cut else evaluations)
         if spent := budget.evaluations - before:
             self.waited[state] += spent

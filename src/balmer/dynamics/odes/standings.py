@@ -1,6 +1,5 @@
 """The best system so far. Finalists are judged by simulation or, failing that, by the weak form."""
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,9 +13,9 @@ from balmer.dynamics.odes.prices import Surcharges
 from balmer.dynamics.odes.quotients import divided
 from balmer.dynamics.tracing.course import Course
 from balmer.finish.constants import with_digits
-from balmer.finish.finalists import Finalist
+from balmer.finish.finalists import Finalist, shortest
 from balmer.finish.result import Verdict
-from balmer.formula.tree import Constant, Formula, Variable, free_constants, with_constants
+from balmer.formula.tree import Constant, Formula, Variable, free_constants, shape
 from balmer.problem.constraints import FORBIDDEN, Constraints
 from balmer.problem.noise import rms
 
@@ -27,10 +26,6 @@ _EXACT_DIGITS, _DIGITS_PER_CONSTANT = (8.0, 9.5), 2
 _MARGIN, _BENEFIT_OF_DOUBT = 0.3, 10.0
 _NEWS = 3.0  # a system that gains this much gives those that it beat another trial
 _WEIGHTS = (0.1, 0.3, 2.0)  # of a misfit, against what the search gave it
-
-
-def shape(formula: Formula) -> Formula:
-    return with_constants(formula, itertools.repeat(1.0))
 
 
 @dataclass
@@ -150,7 +145,7 @@ class Standings:
         lost = not self.orbit or any(map(self.orbit.drifts, states))
         if lost and all(form.multiplier is None for form in forms):
             self._try([form.best for form in forms], None, states, _MARGIN)
-            self._try([_shortest(form.front, _WEIGHTS[0]) for form in forms], None, states, _MARGIN)
+            self._try([shortest(form.front, _WEIGHTS[0]) for form in forms], None, states, _MARGIN)
 
     def _try(
         self, system: list[Finalist], near: Orbit | None, changed: Sequence[int], margin: float
@@ -171,12 +166,8 @@ class Standings:
         return orbit.misfit + sum(each.price for each in system) + FORBIDDEN * breaches
 
 
-def _shortest(front: list[Finalist], weight: float) -> Finalist:
-    return min(front, key=lambda each: each.price + weight * (each.length - each.price))
-
-
 def _contenders(front: list[Finalist], is_noise: bool) -> list[Finalist]:
     """The shortest descriptions and, unless the misfit is noise, those under other weights."""
     ranked = sorted(front, key=lambda each: each.length)
     close = [each for each in ranked[:3] if each.length < ranked[0].length + _BENEFIT_OF_DOUBT]
-    return list(dict.fromkeys(close + [_shortest(front, w) for w in _WEIGHTS if not is_noise]))
+    return list(dict.fromkeys(close + [shortest(front, w) for w in _WEIGHTS if not is_noise]))

@@ -9,7 +9,8 @@ from functools import partial, reduce
 import numpy as np
 
 from balmer.dynamics.fitting.view import View
-from balmer.formula.tree import Constant, Formula, Variable, call, columns, integer, rewrite
+from balmer.formula.polynomials import monomial
+from balmer.formula.tree import Formula, Variable, call, columns, rewrite
 
 _MOST_MONOMIALS, _MOST_DEGREE, _MOST_TERMS = 70, 5, 10
 
@@ -36,20 +37,14 @@ def polynomials(view: View, width: int) -> list[Formula]:
     found = []
     while monomials:
         if len(monomials) <= _MOST_TERMS:
-            found.append(reduce(partial(call, "add"), map(_monomial, monomials)))
+            parts = [monomial(1.0, Counter(factors).items()) for factors in monomials]
+            found.append(reduce(partial(call, "add"), parts))
         triangle = np.asarray(np.linalg.qr(system, mode="r"))
         inverse = np.linalg.inv(triangle[:-1, :-1])
         spare = int(np.argmin((inverse @ triangle[:-1, -1]) ** 2 / (inverse**2).sum(axis=1)))
         system = np.delete(triangle, spare, axis=1)
         del monomials[spare]
     return found
-
-
-def _monomial(factors: Sequence[int]) -> Formula:
-    product: Formula = Constant(1.0)
-    for column, repeats in Counter(factors).items():
-        product = call("mul", product, call("pow", Variable(column), integer(repeats)))
-    return product
 
 
 def borrowed(formulas: Sequence[Formula], state: int, order: int) -> list[Formula]:

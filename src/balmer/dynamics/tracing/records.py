@@ -4,22 +4,21 @@ import math
 
 import numpy as np
 
-from balmer.dynamics.series import Series, Trajectory
+from balmer.checks import MAX_MAGNITUDE
+from balmer.dynamics.series import FEWEST_SPARE, Series, Trajectory
 
 # In all states together. The time that one simulation takes grows with it.
 _MOST_VALUES = 4096
 _STRETCHES = 4
 # A block with this many values is summed up by a cubic, and any other by its middle sample.
 _FEWEST_FITTED = 8
-_SPARE_SAMPLES = 3
-_LARGEST = 1e100  # so that variances stay floats
 
 
 def usable(series: Series, order: int) -> tuple[Trajectory, ...]:
     trajectories = _long_enough(list(map(_trim, series.trajectories)), order)
     largest = np.max([np.nanmax(np.abs(each.x), axis=0) for each in trajectories], axis=0)
     for state, value in zip(series.states, largest, strict=True):
-        if value and not 1 / _LARGEST < value < _LARGEST:
+        if value and not 1 / MAX_MAGNITUDE < value < MAX_MAGNITUDE:
             raise ValueError(f"{state!r} reaches {value:.0e}: give it in a unit nearer its size.")
     most = max(_MOST_VALUES // len(series.states), 512)
     if (total := sum(len(each.t) for each in trajectories)) > most:
@@ -44,10 +43,10 @@ def _trim(trajectory: Trajectory) -> Trajectory:
 
 def _long_enough(trajectories: list[Trajectory], order: int) -> list[Trajectory]:
     spare = [np.count_nonzero(~np.isnan(each.x), axis=0).min() - order for each in trajectories]
-    if sum(max(count, 0) for count in spare) < _SPARE_SAMPLES:
+    if sum(max(count, 0) for count in spare) < FEWEST_SPARE:
         raise ValueError(
             f"Too few samples: an equation of order {order} needs at least "
-            f"{order + _SPARE_SAMPLES} values of each state in one trajectory."
+            f"{order + FEWEST_SPARE} values of each state in one trajectory."
         )
     return [each for each, count in zip(trajectories, spare, strict=True) if count > 0]
 

@@ -13,7 +13,9 @@ from balmer.search.candidates.sample import new_sample
 
 BATCH = 64
 QUICK = Effort(25, 1e-5, math.inf, 1e-30, math.inf)
-THOROUGH = Effort(1000, 1e-14, math.inf, 0.0, math.inf)
+# With steps no longer than this, a fit stays in the valley where it starts.
+REACH = 0.2
+THOROUGH = Effort(1000, 1e-14, math.inf, 0.0, REACH)
 # A constant is often a column's typical value, or its spread, to one of these powers.
 _POWERS = np.array([0, 0, 0, 0, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1, -1, -2, -2, 2, -3])
 

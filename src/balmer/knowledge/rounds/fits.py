@@ -7,12 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from balmer.finish.refinement import Errors, count_constants, errors_of, refine
+from balmer.finish.refinement import Covariances, count_constants, errors_of, refine
 from balmer.formula.operators import Operator
 from balmer.formula.tree import Formula, fitted, name_constants, per_group, size
+from balmer.knowledge.balance import Balance
 from balmer.knowledge.rounds.pruning import fixed, spare_constants
 from balmer.knowledge.template import fill, rebind
-from balmer.knowledge.units import Balance, Units
+from balmer.knowledge.units import Units
 from balmer.problem.noise import NoiseModel
 from balmer.problem.rows import Rows
 
@@ -58,7 +59,7 @@ def rough_price(formula: Formula) -> float:
     return 2.0 * size(formula) + 6.0 * count_constants(formula)
 
 
-def _differences_price(formula: Formula, errors: Errors) -> float:
+def _differences_price(formula: Formula, errors: Covariances) -> float:
     """Each group's values are sent to within their errors, as draws from the spread of all."""
     spreads = np.diag([np.std(leaf.values) for leaf in per_group(formula)])
     # In units of the errors, along directions in which those are independent.
@@ -69,7 +70,7 @@ def _differences_price(formula: Formula, errors: Errors) -> float:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Objective:
     """Where fits are refined and compared."""
 
     rows: Rows

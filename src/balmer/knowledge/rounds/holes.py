@@ -7,7 +7,7 @@ from balmer.formula.arrays import evaluate, input_slopes
 from balmer.formula.operators import Operator
 from balmer.formula.tree import Call, Formula, Variable, call, rewrite, substitute
 from balmer.knowledge.curves.restarts import pooled
-from balmer.knowledge.rounds.fits import Bench, Fit
+from balmer.knowledge.rounds.fits import Fit, Objective
 from balmer.knowledge.template import fill
 from balmer.problem.noise import NoiseModel
 from balmer.problem.rows import Rows
@@ -17,14 +17,14 @@ _FAINT = 1e-9
 
 
 @np.errstate(all="ignore")
-def hole_rows(fit: Fit, hole: Operator, bench: Bench, group: int | None = None) -> Rows:
+def hole_rows(fit: Fit, hole: Operator, objective: Objective, group: int | None = None) -> Rows:
     """By a Gauss-Newton step: the hole's values, plus the residuals over the formula's slope.
 
     Where the hole's own constants differ between groups, rows are carried over to a typical group,
     unless only those of one `group` are wanted.
     """
-    rows, body = bench.rows, pooled(fit.bodies[hole], group)
-    noise = NoiseModel(bench.noise.kind) if bench.noise.heavy else bench.noise
+    rows, body = objective.rows, pooled(fit.bodies[hole], group)
+    noise = NoiseModel(objective.noise.kind) if objective.noise.heavy else objective.noise
     if group is not None:
         rows = rows.take(rows.X[:, -1] == group)
     residuals, weights = working(noise, rows, rows.predict(fit.formula))

@@ -19,7 +19,7 @@ from balmer.formula.tree import (
     with_group_values,
 )
 from balmer.knowledge.curves.restarts import fit_each_group, fit_globally, pooled
-from balmer.knowledge.rounds.fits import Bench, Fit, rough_price
+from balmer.knowledge.rounds.fits import Fit, Objective, rough_price
 from balmer.knowledge.template import Template
 from balmer.problem.rows import Rows
 
@@ -52,7 +52,7 @@ def place_guess(guess: Formula, template: Template) -> tuple[Operator, Formula]:
 
 def from_scratch(
     fit: Fit,
-    bench: Bench,
+    objective: Objective,
     rng: np.random.Generator,
     effort: float = 0.15,
     spend: Callable[[int], bool] = lambda fits: True,
@@ -61,11 +61,11 @@ def from_scratch(
 
     Starts are fitted by least squares, so for another loss they also get rows without outliers.
     """
-    formula, rows, found = fit.formula, bench.rows, []
+    formula, rows, found = fit.formula, objective.rows, []
     tables, groups = [rows], rows.X[:, -1]
     if per_group(formula):
         tables.append(rows.take(groups == np.bincount(groups.astype(int)).argmax()))
-    if (bench.noise.heavy or isinstance(bench.noise, Loss)) and rows.windows is None:
+    if (objective.noise.heavy or isinstance(objective.noise, Loss)) and rows.windows is None:
         tables.append(_without_outliers(tables[-1], columns(formula), rng))
     for table in tables:
         start = fit_globally(pooled(formula), table, rng, effort / len(tables), spend)
@@ -73,7 +73,7 @@ def from_scratch(
         trial = with_constants(formula, [values[leaf.name] for leaf in fitted(formula)])
         if own := [[values[leaf.name]] * len(leaf.values) for leaf in per_group(formula)]:
             trial = fit_each_group(with_group_values(trial, own), rows, rng)
-        found.append(bench.refit(fit.bound_to(trial), steps=20))
+        found.append(objective.refit(fit.bound_to(trial), steps=20))
     return min(found, key=lambda fit: fit.length)
 
 

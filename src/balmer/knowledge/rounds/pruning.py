@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from balmer.finish.refinement import Errors
+from balmer.finish.refinement import Covariances
+from balmer.formula.operators import OPERATORS
 from balmer.formula.tree import (
     HIDDEN,
     Call,
@@ -20,12 +21,12 @@ from balmer.problem.noise import FLOAT_NOISE
 ZERO, ONE, MINUS_ONE = integer(0), integer(1), integer(-1)
 
 _DOUBT = 3.0  # standard errors
-_AT_ZERO = dict.fromkeys(("exp", "cos"), ONE) | dict.fromkeys(
-    ("neg", "square", "cube", "sqrt", "sin", "tan", "tanh", "asin", "atan", "abs", "erf"), ZERO
-)
+_AT_ZERO = dict.fromkeys(("exp", "cos"), ONE) | {
+    each.name: ZERO for each in OPERATORS if each.power or each.parity == -1 or each.name == "abs"
+}
 
 
-def spare_constants(formula: Formula, errors: Errors) -> Iterator[tuple[str, float]]:
+def spare_constants(formula: Formula, errors: Covariances) -> Iterator[tuple[str, float]]:
     """The names of the search's own constants that may be exact, with that value, surest first."""
     calls = [node for node in walk(formula) if isinstance(node, Call)]
     exponents = [node.operands[1] for node in calls if node.operator.name == "pow"]

@@ -15,7 +15,7 @@ from balmer.formula.tree import (
     rewrite,
 )
 from balmer.knowledge.curves.restarts import fit_each_group
-from balmer.knowledge.rounds.fits import Bench, Fit
+from balmer.knowledge.rounds.fits import Fit, Objective
 
 _MOST_CONSTANTS = 8
 _CERTAIN = 30.0  # a chi-square per group above which a constant surely differs
@@ -23,15 +23,17 @@ _SPARE_ROWS = 2  # a group needs this many beyond its own constants
 
 
 class Sharing:
-    def __init__(self, bench: Bench, hole: Operator, groups: int, rng: np.random.Generator) -> None:
-        self.bench, self.hole, self.groups, self.rng = bench, hole, groups, rng
-        self.column = bench.rows.X.shape[1] - 1
+    def __init__(
+        self, objective: Objective, hole: Operator, groups: int, rng: np.random.Generator
+    ) -> None:
+        self.objective, self.hole, self.groups, self.rng = objective, hole, groups, rng
+        self.column = objective.rows.X.shape[1] - 1
 
     def differing(self, fit: Fit) -> Fit:
         """Start with all of the form's constants differing, if the rows allow that."""
         body, price = fit.bodies[self.hole], fit.prices[self.hole]
         names = [leaf.name for leaf in fitted(body)]
-        roomy = len(self.bench.rows.y) >= self.groups * (len(names) + _SPARE_ROWS)
+        roomy = len(self.objective.rows.y) >= self.groups * (len(names) + _SPARE_ROWS)
         for name in names if roomy and len(names) <= _MOST_CONSTANTS else ():
             body = self._toggled(body, name)
         return self.improved(self._settled(fit.with_body(self.hole, body, price)))
@@ -52,7 +54,7 @@ class Sharing:
             trial = self._settled(fit.with_body(self.hole, body, fit.prices[self.hole]))
             if trial.length < fit.length:
                 fit, evidence = trial, self._evidence(trial)
-        return self.bench.prune(fit)
+        return self.objective.prune(fit)
 
     def _toggled(self, body: Formula, name: str) -> Formula:
         def change(node: Formula) -> Formula:
@@ -66,13 +68,13 @@ class Sharing:
 
     def _settled(self, fit: Fit) -> Fit:
         if any(len(set(leaf.values)) == 1 for leaf in per_group(fit.formula)):
-            fit = fit.bound_to(fit_each_group(fit.formula, self.bench.rows, self.rng))
-        return self.bench.refit(fit, steps=10)
+            fit = fit.bound_to(fit_each_group(fit.formula, self.objective.rows, self.rng))
+        return self.objective.refit(fit, steps=10)
 
     @np.errstate(all="ignore")
     def _evidence(self, fit: Fit) -> dict[str, float]:
         """For each constant that differs, the mean chi-square of its differences."""
-        errors = errors_of(fit.formula, self.bench.rows, self.bench.noise)
+        errors = errors_of(fit.formula, self.objective.rows, self.objective.noise)
         variances = np.sum(errors.within**2, axis=2).T + 1e-300
         return {
             leaf.name: float(

@@ -8,7 +8,7 @@ import numpy as np
 from balmer.finish.losses import Loss
 from balmer.finish.refinement import misfit_of
 from balmer.formula.tree import size
-from balmer.knowledge.rounds.fits import Bench, Fit
+from balmer.knowledge.rounds.fits import Fit, Objective
 from balmer.knowledge.units import Units
 from balmer.problem.constraints import FORBIDDEN
 from balmer.problem.noise import MIXED, NoiseModel, likeliest, rms
@@ -29,7 +29,7 @@ class Standings:
         # A start must be defined before a loss can judge it, and Huber's needs residuals.
         # A robust fit to coin tosses would be a step.
         opening = _PLAIN if first.kind == "logistic" else _ROBUST
-        self.bench = Bench(rows, opening if isinstance(first, Loss) else first, units)
+        self.objective = Objective(rows, opening if isinstance(first, Loss) else first, units)
 
     @property
     def ranked(self) -> list[Fit]:
@@ -50,25 +50,27 @@ class Standings:
         """Judge on these rows, by what the champion's residuals show, and score all fits again."""
         self._enter_domain(rows)
         noise = self._noise(rows)
-        if noise != self.bench.noise or rows is not self.bench.rows:
+        if noise != self.objective.noise or rows is not self.objective.rows:
             fits, self._by_size = self.ranked, {}
-            self.bench = replace(self.bench, rows=rows, noise=noise)
+            self.objective = replace(self.objective, rows=rows, noise=noise)
             for rank, fit in enumerate(fits):
                 self.enter(
-                    self.bench.refit(fit, steps=6 if rank < 4 or rows.windows is not None else 0)
+                    self.objective.refit(
+                        fit, steps=6 if rank < 4 or rows.windows is not None else 0
+                    )
                 )
 
     def _enter_domain(self, rows: Rows) -> None:
         """A fit to counts may dip below zero. One to flattened counts gives the loss a start."""
         loss = self._models[0]
-        if not isinstance(loss, Loss) or isinstance(self.bench.noise, Loss):
+        if not isinstance(loss, Loss) or isinstance(self.objective.noise, Loss):
             return
         fit, mean = self.champion, rows.y.mean()
         for share in _SHRINKAGES:
             if np.isfinite(loss.values(rows.y, rows.predict(fit.formula))).all():
                 break
             flatter = rows._replace(y=mean + share * (rows.y - mean))
-            fit = replace(self.bench, rows=flatter, noise=_PLAIN).refit(fit, steps=30)
+            fit = replace(self.objective, rows=flatter, noise=_PLAIN).refit(fit, steps=30)
         if fit is not self.champion:
             self._by_size = {size(fit.formula): fit}
 
@@ -76,7 +78,7 @@ class Standings:
         formula, first = self.champion.formula, self._models[0]
         predicted, weights = rows.predict(formula), MIXED.inverse_scales(rows.y)
         if not np.isfinite(predicted).all():
-            return self.bench.noise
+            return self.objective.noise
         if rms(weights * (rows.y - predicted)) < _PRECISE * rms(weights * rows.y):
             return MIXED if isinstance(first, Loss) else first
         if not isinstance(first, Loss):

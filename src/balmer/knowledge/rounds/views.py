@@ -9,9 +9,10 @@ import numpy as np
 from balmer.finish.finalists import Finalist, obeys
 from balmer.formula.arrays import evaluate
 from balmer.formula.tree import Call, Formula, columns, fitted, name_constants, walk
+from balmer.knowledge.balance import Balance
 from balmer.knowledge.rounds.dimensionless import Reduction
 from balmer.knowledge.rounds.pruning import simplified
-from balmer.knowledge.units import Balance, Units
+from balmer.knowledge.units import Units
 from balmer.problem.noise import MIXED
 from balmer.problem.rows import Rows
 from balmer.problem.statement import Problem
@@ -19,14 +20,14 @@ from balmer.search.islands.colonies import FEWEST_ROWS
 from balmer.search.run import Search
 
 
-class View(NamedTuple):
+class Subproblem(NamedTuple):
     problem: Problem
     starts: Sequence[Formula]
     restore: Callable[[list[Finalist]], list[Finalist]] = lambda found: found
 
 
 @np.errstate(all="ignore")
-def dimensionless(view: View, reduction: Reduction, units: Units) -> View:
+def dimensionless(view: Subproblem, reduction: Reduction, units: Units) -> Subproblem:
     """The same rows, as a function of dimensionless groups alone."""
     problem, rows = view.problem, view.problem.rows
     scale = evaluate(reduction.scale, rows.X)
@@ -53,7 +54,7 @@ def dimensionless(view: View, reduction: Reduction, units: Units) -> View:
     smaller = replace(problem, names=names, rows=reduced, constraints=limits)
     if not reduction.groups:
         smaller = replace(smaller, max_size=1)
-    return View(smaller, [reduction.reduced(start) for start in view.starts], restore)
+    return Subproblem(smaller, [reduction.reduced(start) for start in view.starts], restore)
 
 
 def _tidied(formula: Formula, problem: Problem) -> Formula:

@@ -7,18 +7,16 @@ from typing import Annotated
 import numpy as np
 
 from balmer.formula.arrays import Floats
-from balmer.formula.operators import OPERATORS
+from balmer.formula.operators import ARITHMETIC
 from balmer.numeric.routines import Routines, new_routines
 from balmer.numeric.rows import Matrix, matrix_of
 from balmer.numeric.structs import Array, Struct, struct, view
 from balmer.numeric.tape import ARITY, opcodes
-from balmer.problem.constraints import ARITHMETIC, NO_CONSTRAINTS, Constraints
+from balmer.problem.constraints import NO_CONSTRAINTS, Constraints
 from balmer.problem.statement import Problem
 from balmer.search.candidates.form import MAX_NODES
 from balmer.search.candidates.sample import log_magnitudes
 
-_COMMONNESS = {"exp": 6.0, "sin": 3.0, "cos": 3.0, "log": 2.5, "tanh": 0.6}
-_RARE, _CUSTOM = 0.4, 6.0  # an operator that the user took the trouble to define is likely to serve
 _NODE_PRICE = 2.0  # in nats
 _SHAPE_PROBES = 128
 
@@ -70,7 +68,7 @@ def new_grammar(problem: Problem) -> Grammar:
     )
     codes = opcodes(problem.operators)
     weights = {
-        codes[operator]: _COMMONNESS.get(operator.name, _RARE if operator in OPERATORS else _CUSTOM)
+        codes[operator]: operator.commonness
         for operator in problem.operators
         if operator.name not in (*ARITHMETIC, "pow" * whole)
     }

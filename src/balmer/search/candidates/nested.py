@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from balmer.formula.arrays import evaluate
+from balmer.formula.arrays import constant_value
 from balmer.formula.operators import Operator
 from balmer.formula.tree import Call, Formula, Variable, columns, free_constants
 from balmer.numeric.tape import EXP, opcodes
 from balmer.numeric.trees import VARIABLE, Node
 from balmer.search.candidates.form import PRODUCT, SUM
-
-_POWERS = {"square": 2.0, "cube": 3.0, "sqrt": 0.5}
 
 
 class Part(NamedTuple):
@@ -62,17 +60,13 @@ def _times(coefficient: float, *factors: Part) -> Part:
     return Part(PRODUCT, 0, float(coefficient), True, list(factors))
 
 
-def _value(formula: Formula) -> float:
-    return float(evaluate(formula, np.zeros((1, 0)))[0])
-
-
 class _Normaliser:
     def __init__(self, operators: Sequence[Operator]) -> None:
         self.codes = {operator.name: code for operator, code in opcodes(operators).items()}
 
     def terms(self, formula: Formula) -> list[Part]:
         if not columns(formula):
-            return [_times(_value(formula))]
+            return [_times(constant_value(formula))]
         if isinstance(formula, Variable):
             return [_times(1, Part(VARIABLE, formula.column, 1.0, False, []))]
         assert isinstance(formula, Call)
@@ -83,12 +77,12 @@ class _Normaliser:
         if name in ("mul", "div"):
             left, right = self.product(first), self.raised(last, 1.0 if name == "mul" else -1.0)
             return [_times(left.value * right.value, *left.children, *right.children)]
-        if name in _POWERS:
-            return [self.raised(first, _POWERS[name])]
+        if formula.operator.power:
+            return [self.raised(first, formula.operator.power)]
         if name == "pow" and not columns(last):
-            return [self.raised(first, _value(last), free=bool(free_constants(last)))]
-        if name == "pow" and not columns(first) and _value(first) > 0:
-            rate = math.log(_value(first))
+            return [self.raised(first, constant_value(last), free=bool(free_constants(last)))]
+        if name == "pow" and not columns(first) and constant_value(first) > 0:
+            rate = math.log(constant_value(first))
             terms = [term._replace(value=rate * term.value) for term in self.terms(last)]
             return [_times(1, _group(EXP, terms))]
         binary = len(formula.operands) == 2

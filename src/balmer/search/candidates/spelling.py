@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
-from balmer.formula.operators import OPCODES, Operator
+from balmer.formula.operators import OPERATORS, Operator
 from balmer.formula.tree import PI, Call, Constant, Formula, Variable, call, integer
 from balmer.numeric.tape import ARITY, opcodes
 from balmer.numeric.trees import VARIABLE
@@ -14,8 +14,8 @@ from balmer.search.candidates.form import PRODUCT, SUM
 from balmer.search.candidates.nested import Part, read_tree
 from balmer.search.candidates.prices import MAX_DENOMINATOR, UNITS
 
-_ODD = (SUM, *(OPCODES[name] for name in ("sin", "tan", "tanh", "asin", "atan", "atanh", "erf")))
-_EVEN = (OPCODES["cos"], OPCODES["abs"])
+_ODD = (SUM, *(code for code, operator in enumerate(OPERATORS) if operator.parity == -1))
+_EVEN = tuple(code for code, operator in enumerate(OPERATORS) if operator.parity == 1)
 
 
 def spell(tree: Any, operators: Sequence[Operator], decimals: bool = False) -> Formula:

@@ -87,6 +87,7 @@ def _populate(work: Workspace, island: Island, shared: Front) -> None:
             set_node(child, 0, SUM, 1.0, False, 1)
             append(child, 0, PRODUCT, 1.0, True)
             if head == LOGARITHMIC:
+                copy_tree(work.lender, child)
                 speculate(work, child, 1)
             usable = DIRECT if is_windowed(work.fitter) else head
             develop(work, island.archive, island.front, usable)

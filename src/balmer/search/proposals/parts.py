@@ -4,7 +4,7 @@ import math
 
 from balmer.evolution.chance import below, chance, log_uniform, sign
 from balmer.evolution.mapping import spin
-from balmer.formula.operators import OPCODES
+from balmer.formula.operators import OPERATORS
 from balmer.numeric.compiler import kernel
 from balmer.numeric.tape import EXP, LOG, POW
 from balmer.numeric.trees import VARIABLE, Tree, end, insert, parent, subtree
@@ -45,7 +45,7 @@ _SUM_EXPONENTS = (
 )
 _NATURAL = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 2.0, 2.0, 0.5, 0.5, math.pi, math.tau)
 
-_BOUNDED = tuple(OPCODES[name] for name in ("asin", "acos", "atanh"))
+_BOUNDED = tuple(code for code, operator in enumerate(OPERATORS) if operator.bounded)
 _MAX_SPECULATION = 10
 _MAX_BORROWED = 10
 
@@ -53,10 +53,10 @@ _MAX_BORROWED = 10
 @kernel
 def random_column(work: Workspace) -> int:
     """Any column or, in a wide table more often, one that the lender already uses."""
-    count, child = len(work.columns), work.lender
+    count, lender = len(work.columns), work.lender
     if count > 4 and chance(work.stream, 1 - 4 / count):
         for _ in range(3):
-            node = child[below(work.stream, child[0].length)]
+            node = lender[below(work.stream, lender[0].length)]
             if node.op == VARIABLE:
                 return node.column
     return work.columns[below(work.stream, count)]

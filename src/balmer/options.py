@@ -1,7 +1,8 @@
 """Checks of single options, with messages that name them."""
 
+import difflib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -32,3 +33,11 @@ def check_range(name: str, value: Any) -> None:
         0 <= value[1] - value[0] < math.inf
     ):
         raise ValueError(f"{name} must be a finite range (low, high), not {value!r}.")
+
+
+def suggestion(name: Any, choices: Iterable[str], most: int = 12) -> str:
+    """For a name that is not among the choices."""
+    folded = {choice.lower(): choice for choice in choices}
+    if close := difflib.get_close_matches(str(name).lower(), folded, n=1):
+        return f"Did you mean {folded[close[0]]!r}?"
+    return f"Choose from {', '.join([*folded.values()][:most])}."

@@ -12,7 +12,7 @@ from balmer.search.islands.workers import Workers, prepare
 
 
 @contextmanager
-def hire(executor: Any, n_jobs: int | None) -> Iterator[Workers]:
+def open_workers(executor: Any, n_jobs: int | None) -> Iterator[Workers]:
     """Workers that have compiled the search."""
     if executor is None:
         prepare()

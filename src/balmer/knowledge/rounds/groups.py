@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from balmer.formula.arrays import BLOCK
 from balmer.formula.tree import Formula, PerGroup, per_group, rewrite
 from balmer.knowledge.curves.restarts import fit_each_group
-from balmer.knowledge.rounds.fits import Bench, Fit
-from balmer.problem.rows import BLOCK, Rows
+from balmer.knowledge.rounds.fits import Fit, Objective
+from balmer.problem.rows import Rows
 
 FEW_ROWS = 6
 _MOST_GROUPS = 100
 
 
-class Crowd:
+class GroupSample:
     """`places` is a sample with rows of every group. `rows` are those of the groups `searched`."""
 
     def __init__(self, table: Rows, groups: int, rng: np.random.Generator) -> None:
@@ -38,7 +39,7 @@ class Crowd:
         return rewrite(formula, change)
 
     @np.errstate(all="ignore")
-    def widened(self, fit: Fit, bench: Bench) -> Fit:
+    def widened(self, fit: Fit, objective: Objective) -> Fit:
         """The other groups start from the median, and from afresh if that leads nowhere."""
         if not self.is_large:
             return fit
@@ -51,14 +52,14 @@ class Crowd:
             return replace(node, values=tuple(values.tolist()))
 
         rows = self.table.take(self.places)
-        bench, groups = replace(bench, rows=rows), rows.X[:, -1].astype(int)
-        fit = bench.refit(fit.bound_to(rewrite(fit.formula, change)), steps=8)
+        objective, groups = replace(objective, rows=rows), rows.X[:, -1].astype(int)
+        fit = objective.refit(fit.bound_to(rewrite(fit.formula, change)), steps=8)
         squares = np.bincount(groups, (rows.prior * (rows.y - rows.predict(fit.formula))) ** 2)
         errors = squares / np.bincount(groups) + 1e-24 * np.mean((rows.prior * rows.y) ** 2)
         poor = ~(errors < 3 * errors[self.searched].max())
         if poor.any() and per_group(fit.formula):
             formula = fit_each_group(fit.formula, rows.take(poor[groups]), self.rng)
-            fit = bench.refit(fit.bound_to(formula))
+            fit = objective.refit(fit.bound_to(formula))
         return fit
 
 

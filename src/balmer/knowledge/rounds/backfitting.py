@@ -13,18 +13,19 @@ from dataclasses import replace
 import numpy as np
 
 from balmer.budget.spending import Budget
-from balmer.finish.finalists import Finalist, Shortlist, finalists, obeys
+from balmer.finish.finalists import Finalist, Shortlist, finalists, obeys, shortest
 from balmer.finish.losses import Loss
 from balmer.finish.verdict import is_exact
 from balmer.formula.operators import Operator, operators_named
 from balmer.formula.polynomials import polynomial
-from balmer.formula.tree import Constant, Formula, call, fitted, size, with_constants
+from balmer.formula.tree import Constant, Formula, call, fitted, shape, size
+from balmer.knowledge.balance import Balance
 from balmer.knowledge.curves.restarts import pooled
 from balmer.knowledge.known import Knowledge
 from balmer.knowledge.naming import lettered
-from balmer.knowledge.rounds.crowds import FEW_ROWS, Crowd
 from balmer.knowledge.rounds.dimensionless import draw_reduction
 from balmer.knowledge.rounds.fits import Fit, rough_price
+from balmer.knowledge.rounds.groups import FEW_ROWS, GroupSample
 from balmer.knowledge.rounds.holes import hole_rows
 from balmer.knowledge.rounds.loosening import loosened
 from balmer.knowledge.rounds.openings import (
@@ -35,9 +36,8 @@ from balmer.knowledge.rounds.openings import (
 )
 from balmer.knowledge.rounds.sharing import Sharing
 from balmer.knowledge.rounds.standings import Standings
-from balmer.knowledge.rounds.views import View, dimensionless
+from balmer.knowledge.rounds.views import Subproblem, dimensionless
 from balmer.knowledge.template import as_log_odds, open_template, unfill
-from balmer.knowledge.units import Balance
 from balmer.problem.noise import MIXED, NoiseModel
 from balmer.problem.rows import Rows
 from balmer.problem.statement import Problem
@@ -49,16 +49,16 @@ _SIDELINED = 4  # the leading view gets this many times the work of another
 _SETTLING = 4  # steps for a loss's own scale
 
 
-class Inquiry:
+class Backfitting:
     def __init__(self, problem: Problem, known: Knowledge, budget: Budget, place: int) -> None:
         self.problem, self.known, self.budget = problem, known, budget
         self.rng = np.random.default_rng([budget.seed, place])
         self.inputs = problem.names[: -1 if known.labels else None]
         template = known.template or open_template(len(self.inputs))
-        self.crowd = Crowd(problem.rows, len(known.labels), self.rng)
-        template = template._replace(skeleton=self.crowd.narrowed(template.skeleton))
+        self.sample = GroupSample(problem.rows, len(known.labels), self.rng)
+        template = template._replace(skeleton=self.sample.narrowed(template.skeleton))
         self.template = as_log_odds(template) if known.is_logistic else template
-        self.standings = Standings(problem, self.crowd.rows, known.units)
+        self.standings = Standings(problem, self.sample.rows, known.units)
         self.starts: dict[Operator, list[Formula]] = {hole: [] for hole in template.holes}
         self.guessed: list[Fit] = []
         self.earlier: list[Formula] = []
@@ -73,19 +73,19 @@ class Inquiry:
         standings, known = self.standings, self.known
         for fit in simple_fillings(self.template):
             if known.is_curve:
-                standings.enter(from_scratch(fit, standings.bench, self.rng, 1.0, self._spend))
+                standings.enter(from_scratch(fit, standings.objective, self.rng, 1.0, self._spend))
             elif known.template:
-                standings.enter(from_scratch(fit, standings.bench, self.rng))
+                standings.enter(from_scratch(fit, standings.objective, self.rng))
             else:
-                standings.enter(standings.bench.refit(fit, steps=20))
+                standings.enter(standings.objective.refit(fit, steps=20))
                 break
         if standings.champion.length == math.inf:
             raise ValueError("No values of its constants make the template defined on every row.")
         for _ in range(_SETTLING if known.loss else 1):
-            standings.adapt(standings.bench.rows)
+            standings.adapt(standings.objective.rows)
         required = () if known.template else self.problem.constraints.required
         for guess in [*known.guesses, *[polynomial(required, 1)] * bool(required)]:
-            self._take_guess(*place_guess(self.crowd.narrowed(guess), self.template))
+            self._take_guess(*place_guess(self.sample.narrowed(guess), self.template))
         for formula in known.earlier:
             self._take_earlier(formula)
 
@@ -101,16 +101,18 @@ class Inquiry:
                 self.starts[hole].append(body)
 
     def _spend(self, fits: int) -> bool:
-        if allowed := not self.budget.is_spent:
+        if allowed := not self.budget.is_spent():
             self.budget.evaluations += fits
         return allowed
 
     def _take_guess(self, hole: Operator, body: Formula) -> None:
-        bench, fit = (
-            self.standings.bench,
+        objective, fit = (
+            self.standings.objective,
             self.standings.champion.with_body(hole, body, rough_price(body)),
         )
-        fit = min(bench.refit(fit, 30), from_scratch(fit, bench, self.rng), key=lambda f: f.length)
+        fit = min(
+            objective.refit(fit, 30), from_scratch(fit, objective, self.rng), key=lambda f: f.length
+        )
         if fit.length == math.inf:
             raise ValueError("No values of its constants make a guess defined on every row.")
         self.standings.enter(fit)
@@ -132,9 +134,9 @@ class Inquiry:
                 self._adopt(hole, view.restore(finalists(search)))
                 self.slowest = max(0.8 * self.slowest, time.perf_counter() - started)
                 self.leader = turn if standings.champion.length < leading - 1 else self.leader
-                if budget.is_spent:
+                if budget.is_spent():
                     break
-            if budget.is_spent:
+            if budget.is_spent():
                 break
         if self.known.units and Balance(standings.champion.formula, self.known.units).dimensional:
             # A formula that nearly balances has a twin that does.
@@ -143,22 +145,24 @@ class Inquiry:
                 self._adopt(self.template.holes[0], view.restore(found))
         if self.known.template and self.template.holes:
             self._regauge()
-        standings.adapt(standings.bench.rows)
+        standings.adapt(standings.objective.rows)
 
     def retarget(self, rows: Rows) -> None:
         """Go on with other observations of the same law."""
         self.problem = replace(self.problem, rows=rows)
         self.standings.adapt(rows)
 
-    def _dimensionless_view(self) -> Iterator[View]:
+    def _dimensionless_view(self) -> Iterator[Subproblem]:
         """None, or one."""
         known = self.known
         units = None if known.template or known.is_logistic else known.units
-        if units and (reduction := draw_reduction(units, self.standings.bench.rows.X, self.rng)):
+        if units and (
+            reduction := draw_reduction(units, self.standings.objective.rows.X, self.rng)
+        ):
             yield dimensionless(self._view(self.template.holes[0]), reduction, units)
 
-    def _views(self, hole: Operator) -> Iterator[View]:
-        known, rows = self.known, self.standings.bench.rows
+    def _views(self, hole: Operator) -> Iterator[Subproblem]:
+        known, rows = self.known, self.standings.objective.rows
         yield from self._dimensionless_view()
         view = self._view(hole)
         yield view._replace(problem=self.problem) if known.is_plain else view
@@ -172,7 +176,7 @@ class Inquiry:
 
     def _view(
         self, hole: Operator, group: int | None = None, noise: NoiseModel | None = None
-    ) -> View:
+    ) -> Subproblem:
         names, limits, standings = self.inputs, self.problem.constraints, self.standings
         if self.known.template:
             names = tuple(f"{hole.name}.{k + 1}" for k in range(hole.arity))
@@ -182,17 +186,17 @@ class Inquiry:
         rows = hole_rows(
             standings.champion,
             hole,
-            replace(standings.bench, noise=noise or standings.bench.noise),
+            replace(standings.objective, noise=noise or standings.objective.noise),
             group,
         )
         problem = replace(
             self.problem, names=names, rows=rows, noise_models=_WEIGHTED, constraints=limits
         )
         starts = [pooled(fit.bodies[hole], group) for fit in standings.ranked]
-        return View(problem, list(dict.fromkeys([*starts, *self.starts[hole]])))
+        return Subproblem(problem, list(dict.fromkeys([*starts, *self.starts[hole]])))
 
     def _adopt(self, hole: Operator, found: list[Finalist]) -> None:
-        known, bench, base = self.known, self.standings.bench, self.standings.champion
+        known, objective, base = self.known, self.standings.objective, self.standings.champion
         if not found:
             return
         self.starts[hole] = [each.formula for each in found]
@@ -202,54 +206,54 @@ class Inquiry:
         if grouped:
             self._share(hole, fits)
             return
-        fits = [bench.refit(fit, steps=0 if known.is_plain else 8) for fit in fits]
+        fits = [objective.refit(fit, steps=0 if known.is_plain else 8) for fit in fits]
         for rank, fit in enumerate(sorted(fits, key=lambda fit: fit.length)):
-            self.standings.enter(bench.prune(fit) if rank < 3 and known.template else fit)
+            self.standings.enter(objective.prune(fit) if rank < 3 and known.template else fit)
 
     def _share(self, hole: Operator, fits: list[Fit]) -> None:
         """Try each form with all its constants, and a sum with one scale for all its terms."""
-        sharing = Sharing(self.standings.bench, hole, len(self.crowd.searched), self.rng)
+        sharing = Sharing(self.standings.objective, hole, len(self.sample.searched), self.rng)
         for fit in fits:
             body = fit.bodies[hole]
             forms = [loosened(body, self.problem.operators, self.rng)]
             forms += [call("mul", Constant(1.0), body)] * (getattr(body, "operator", None) in _SUMS)
             for form in forms:
-                if (shape := with_constants(form, [1.0] * size(form))) not in self.shared:
-                    self.shared.add(shape)
+                if shape(form) not in self.shared:
+                    self.shared.add(shape(form))
                     self.standings.enter(sharing.differing(fit.reworded(hole, form)))
         self.standings.enter(sharing.improved(self.standings.champion))
 
     def _regauge(self) -> None:
         """A scale or an offset may fit in several holes. Free them all, and keep one of each."""
-        bench, fit = self.standings.bench, self.standings.champion
+        objective, fit = self.standings.objective, self.standings.champion
         if sum(map(size, fit.bodies.values())) > _SHORT:
             return
         # A better body may also show better values for the constants in its operands.
         if any(map(fitted, self.template.calls)):
-            self.standings.enter(bench.prune(from_scratch(fit, bench, self.rng)))
+            self.standings.enter(objective.prune(from_scratch(fit, objective, self.rng)))
         for hole, body in fit.bodies.items():
             fit = fit.reworded(hole, loosened(body, self.problem.operators, self.rng))
-        self.standings.enter(bench.prune(bench.refit(fit)))
+        self.standings.enter(objective.prune(objective.refit(fit)))
 
     @property
     def is_exact(self) -> bool:
-        formula, rows = self.standings.champion.formula, self.standings.bench.rows
+        formula, rows = self.standings.champion.formula, self.standings.objective.rows
         return is_exact(formula, rows, rows.predict(formula))
 
     def finalists(self) -> list[Finalist]:
         fits = [fit for fit in self.standings.ranked if fit.length < math.inf]
-        if self.crowd.is_large:
+        if self.sample.is_large:
             simpler = [fit for fit in fits if size(fit.formula) <= size(fits[0].formula)]
-            fits = [self.crowd.widened(fit, self.standings.bench) for fit in simpler[:2]]
+            fits = [self.sample.widened(fit, self.standings.objective) for fit in simpler[:2]]
         return [Finalist(fit.formula, fit.length, fit.price) for fit in fits]
 
     def shortlist(self) -> Shortlist:
-        bench, problem = self.standings.bench, self.problem
-        if isinstance(problem.noise_models[0], Loss) and isinstance(bench.noise, Loss):
-            problem = replace(problem, noise_models=(bench.noise,))
+        objective, problem = self.standings.objective, self.problem
+        if isinstance(problem.noise_models[0], Loss) and isinstance(objective.noise, Loss):
+            problem = replace(problem, noise_models=(objective.noise,))
         pinned = [Finalist(each, math.inf, rough_price(each)) for each in self.earlier]
         for fit in self.guessed:
-            fit = self.crowd.widened(bench.refit(fit, steps=30), bench)
+            fit = self.sample.widened(objective.refit(fit, steps=30), objective)
             pinned.append(Finalist(fit.formula, fit.length, fit.price))
         taken = (*problem.names, problem.target)
         found, pinned = (
@@ -259,8 +263,8 @@ class Inquiry:
         return Shortlist(
             problem,
             found,
-            self.crowd.places,
-            bench.noise,
+            self.sample.places,
+            objective.noise,
             self.is_exact,
             self.spare_seconds,
             pinned,
@@ -273,8 +277,5 @@ class Inquiry:
 def _promising(found: list[Finalist], most: int) -> list[Finalist]:
     """The shortest descriptions, and those that would be if the misfit counted for less."""
     ranked = sorted(found, key=lambda each: each.length)
-    simpler = [
-        min(found, key=lambda each: each.price + weight * (each.length - each.price))
-        for weight in (0.3, 0.1, 0.03, 0.01)
-    ]
+    simpler = [shortest(found, weight) for weight in (0.3, 0.1, 0.03, 0.01)]
     return list(dict.fromkeys([ranked[0], *simpler, *ranked]))[:most]
