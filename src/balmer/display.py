@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from balmer.finish.result import Result
-from balmer.formula.text import estimate_text, to_text
+from balmer.formula.text import estimate_text, rough_text, to_text
 from balmer.formula.tree import fitted, size
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def _constant_lines(result: Result) -> list[str]:
     given = {leaf.name for leaf in fitted(result.formula())}
     for name, constant in result.constants().items():
         label = f"{name} = " * (name in given or name.endswith("]"))
-        error = f" ± {constant['stderr']:.2g}" * (uncertain and constant["stderr"] > 0)
+        error = f" ± {rough_text(constant['stderr'])}" * (uncertain and constant["stderr"] > 0)
         error = ", undetermined" if constant["stderr"] == math.inf else error
         unit = f" {constant['unit']}" if constant.get("unit") else ""
         if label or error or unit:

@@ -88,3 +88,25 @@ def test_a_second_order_template_may_start_with_a_minus_and_asks_for_its_derivat
     run("ode swing.csv --order 2 --template -k*x --loss huber --save swing.json")
     assert balmer.load("swing.json").constants_[0].value["k"] == pytest.approx(1.69)
     assert "add a column" in run("predict swing.json swing.csv --simulate", status=2).err
+
+
+def test_a_cooling_curve_is_forecast_in_other_units_of_time(run):
+    t = np.arange(30.0)
+    pd.DataFrame({"t [h]": t, "T": 20 + 10 * np.exp(-t / 6)}).to_csv("cup.csv", index=False)
+    run("ode cup.csv --save cup.json")
+    Path("later.csv").write_text("t [min],T\n0,30\n360,\n")
+    forecast = pd.read_csv(io.StringIO(run("predict cup.json later.csv --simulate").out))
+    assert forecast.iloc[1, 1] == pytest.approx(20 + 10 / np.e)
+
+
+def test_months_as_numbers_a_switch_and_dates_to_come(run):
+    months = pd.date_range("2020-01-01", periods=30, freq="MS")
+    days, on, x = (months - months[0]).days, np.arange(30) // 8 % 2, [5.0]
+    for held, step in zip(on, np.diff(days), strict=False):
+        x.append(held + (x[-1] - held) * np.exp(-step / 200))
+    pd.DataFrame({"date": months.strftime("%Y%m"), "on": on, "T": x}).to_csv("a.csv", index=False)
+    assert "for an input" in run("ode a.csv --template k*(on-T) --save a.json").err
+    assert balmer.load("a.json").constants_[0].value["k"] == pytest.approx(1 / 200)
+    Path("later.csv").write_text("date,on,T\n2024-01-01,0,1\n2024-01-11,,\n2024-07-19,,\n")
+    forecast = pd.read_csv(io.StringIO(run("predict a.json later.csv --simulate").out))
+    assert forecast.iloc[:, 1].tolist() == pytest.approx(np.exp([0, -0.05, -1]))

@@ -127,7 +127,7 @@ def test_a_map_takes_a_template_and_units():
     assert model.constants_[0].unit["K"] == "kg"
 
 
-@pytest.mark.parametrize("left", ["I_t", "I", "I'", "dI/dt"])
+@pytest.mark.parametrize("left", ["I_t", "I'", "dI/dt"])
 def test_a_left_side_says_which_state_is_meant(left):
     first, second = fit(OUTBREAK, template=[f"{left} = {SIR[1]}", f"S_t = {SIR[0]}"]).constants_
     assert (list(first.index), list(second.index)) == (["beta"], ["beta", "gamma"])
@@ -140,6 +140,7 @@ def test_a_left_side_says_which_state_is_meant(left):
         (["S_t = k*I", "S' = k*S"], "two formulas for 'S_t'"),
         ({"S": "I_t = k*I"}, "gives 'S_t' a formula for 'I_t'"),
         ([f"{SIR[0]}; beta = 0.4", f"{SIR[1]}; beta = 0.6"], "say of beta"),
+        ("S = exp(-k*t)", "write S_t on the left"),
         ("k*S_t", "with order=2"),
     ],
 )

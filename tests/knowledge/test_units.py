@@ -124,3 +124,9 @@ def test_a_curve_converts_units_unless_it_does_so_itself(template):
     v, t, angle = X.to_numpy().T
     y = 3.6 * v * t * np.cos(np.radians(angle))
     assert fit(X, y, template=template, y_units="km").verdict_ == "exact"
+
+
+def test_a_curve_that_adds_a_length_to_a_time_is_refused():
+    X = uniform(["d [km]", "t [min]"])
+    with pytest.raises(ValueError, match="do not balance"):
+        fit(X, X.sum(axis=1), template="d + t", y_units="km")

@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from balmer.cli import searching
-from balmer.cli.searching import note
+from balmer.cli.searching import NAMES, note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,13 +29,13 @@ def register(commands: Any) -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.set_defaults(run=run)
-    add, names = parser.add_argument, searching.names
+    add = parser.add_argument
     add("file", metavar="FILE", help="CSV, TSV, Excel or Parquet, or - for standard input")
     add("--target", metavar="NAME", action="append", help="what to explain (default: the last)")
-    add("--inputs", metavar="A,B", type=names, help="the columns to use (default: all others)")
+    add("--inputs", metavar="A,B", **NAMES, help="the columns to use (default: all others)")
     add("--sigma", metavar="NAME", help="the column of the target's standard errors")
     add("--groups", metavar="NAME", help="the column that names each row's experiment")
-    add("--units", metavar="A=m,…", type=names, help="for columns not headed like 'speed [m/s]'")
+    add("--units", metavar="A=m,…", **NAMES, help="for columns not headed like 'speed [m/s]'")
     searching.add_search_options(parser)
 
 

@@ -20,7 +20,7 @@ _CONSTRAINTS = ("costs", "nesting", "integer_exponents", "required")
 _SHAPES = ("positive", "increasing", "decreasing")
 
 
-def names(text: str) -> list[str]:
+def _names(text: str) -> list[str]:
     """Split at the commas that stand outside brackets."""
     items, depth = [""], 0
     for sign in text:
@@ -30,6 +30,9 @@ def names(text: str) -> list[str]:
         else:
             items[-1] += sign
     return [item.strip() for item in items if item.strip()]
+
+
+NAMES: dict[str, Any] = {"type": _names, "action": "extend"}  # an option that takes a list
 
 
 def add_search_options(parser: argparse.ArgumentParser) -> None:
@@ -45,15 +48,15 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     add("--template", metavar="FORMULA", action="append", help="such as 'f(P)*exp(-E/T); E > 0'")
     add("--guess", metavar="FORMULA", action="append", help="a formula to start from; repeatable")
     add("--loss", metavar="NAME", help="such as absolute, huber, 'quantile(0.9)' or poisson")
-    add("--operators", metavar="A,B", type=names, help="such as '+,*,exp,gauss(u) = exp(-u**2)'")
+    add("--operators", metavar="A,B", **NAMES, help="such as '+,*,exp,gauss(u) = exp(-u**2)'")
     add("--max-size", metavar="N", type=int, help="the most nodes in a formula")
-    add("--costs", metavar="OP=N,…", type=names, help="nodes that an operator counts as")
+    add("--costs", metavar="OP=N,…", **NAMES, help="nodes that an operator counts as")
     add("--nesting", metavar="N", type=int, help="the most functions inside one another")
     add("--integer-exponents", action="store_true", help="allow no roots or other real powers")
-    add("--required", metavar="A,B", type=names, help="variables that the formula must use")
+    add("--required", metavar="A,B", **NAMES, help="variables that the formula must use")
     add("--positive", action="store_true", help="over the data's range, the formula is positive")
-    add("--increasing", metavar="A,B", type=names, help="it never falls as these rise")
-    add("--decreasing", metavar="A,B", type=names, help="it never rises with these")
+    add("--increasing", metavar="A,B", **NAMES, help="it never falls as these rise")
+    add("--decreasing", metavar="A,B", **NAMES, help="it never rises with these")
 
     add = parser.add_argument_group("output").add_argument
     add("--save", metavar="MODEL.json", help="write the model, for predict and export")

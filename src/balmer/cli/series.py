@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from balmer.cli import searching
-from balmer.cli.searching import note
+from balmer.cli.searching import NAMES, note
 
 _COMMANDS = {
     "ode": (
@@ -35,12 +35,10 @@ def register(commands: Any) -> None:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         parser.set_defaults(run=partial(run, kind))
-        add, names = parser.add_argument, searching.names
+        add = parser.add_argument
         add("files", metavar="FILE", nargs="+", help="a table for each trajectory, or - for a pipe")
-        add("--states", metavar="A,B", type=names, help="what to explain (default: all the rest)")
-        add(
-            "--inputs", metavar="A,B", type=names, help="what drives them, or each run's parameters"
-        )
+        add("--states", metavar="A,B", **NAMES, help="what to explain (default: all the rest)")
+        add("--inputs", metavar="A,B", **NAMES, help="what drives them, or each run's parameters")
         if kind == "ode":
             add("--order", metavar="N", type=int, help="of the equations (default: 1)")
         else:

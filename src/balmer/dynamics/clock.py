@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from balmer.formula.arrays import Floats
-from balmer.knowledge.units import header_unit
+from balmer.knowledge.units import header_unit, parse_unit
 
 _SECONDS = {"years": 365.25 * 86400, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 _NAME = re.compile(rf"({'|'.join(_SECONDS)}) (?:since (\d{{4}}-.+)|elapsed)")
+_UNIT = re.compile(r".*[(\[](.+)[)\]]")
 
 
 def as_index(t: Any) -> pd.Index:
@@ -48,6 +49,22 @@ def name_for(times: Sequence[pd.Index]) -> str | None:
 
 def unit_of(name: str) -> str | None:
     return parts[1] if (parts := _NAME.fullmatch(name)) else header_unit(name)
+
+
+def conversion(own: str, wanted: str) -> float:
+    """From times under one name to times under another, if both say their unit."""
+    units = [
+        parts[1] if (parts := _NAME.fullmatch(name) or _UNIT.fullmatch(name)) else None
+        for name in (own, wanted)
+    ]
+    if None in units or units[0] == units[1]:
+        return 1.0
+    first, second = (
+        parse_unit(unit, name) for unit, name in zip(units, (own, wanted), strict=True)
+    )
+    if not first.is_compatible_with(second):
+        raise ValueError(f"The times in {own!r} cannot be converted to the model's {wanted!r}.")
+    return float((1 * first).to(second).magnitude)
 
 
 def describe(name: str) -> str:

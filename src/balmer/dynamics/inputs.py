@@ -9,8 +9,9 @@ from balmer.formula.arrays import Floats
 
 
 def are_switched(u: Floats) -> Any:
-    """By input: whether it stays as it is over most intervals. A spline would ring at its jumps."""
-    return 2 * np.count_nonzero(np.diff(u, axis=0), axis=0) < len(u) - 1
+    """By input: whether it mostly stays as it is, or has two levels. A spline would ring there."""
+    is_steady = 2 * np.count_nonzero(np.diff(u, axis=0), axis=0) <= len(u) - 1
+    return is_steady | ((u == u.min(axis=0)) | (u == u.max(axis=0))).all(axis=0) & (len(u) > 2)
 
 
 def between_samples(t: Floats, u: Floats) -> Callable[[Any], Floats]:

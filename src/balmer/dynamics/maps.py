@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from balmer.discovery import Table, discover
 from balmer.dynamics.carryover import row_weights
 from balmer.dynamics.series import Series, shifted, with_lags
 from balmer.dynamics.system import System
+from balmer.finish.result import Result
+from balmer.formula.tree import Variable
 from balmer.knowledge.units import bare_name, header_unit
 from balmer.search.islands.epoch import run_epoch
 from balmer.settings import Settings
@@ -38,7 +41,15 @@ def discover_map(
             if limit := settings.time_limit:
                 left = limit - (time.perf_counter() - started)
                 settings = replace(settings, time_limit=max(left, limit / 2))
-        return System("map", lags, discover(table, settings, progress))
+        results = discover(table, settings, progress)
+    return System("map", lags, tuple(starmap(_unless_a_walk, enumerate(results))))
+
+
+def _unless_a_walk(state: int, result: Result) -> Result:
+    if result.formula() != Variable(state) or result.verdict == "exact":
+        return result
+    explanation = "No rule predicts the next value better than the last does, as in a random walk."
+    return replace(result, verdict="nothing found", explanation=explanation)
 
 
 def step_table(series: Series, lags: int) -> Table:

@@ -18,7 +18,7 @@ Forcing = Floats | Callable[[float], Any]  # times by inputs, or a function of t
 
 # A solver that gains less than this share of the time so far, in this many steps, is stuck.
 _STALL_SHARE, _STALL_STEPS = 1e-6, 5000
-_HUGE = 1e150
+_HUGE, _FINEST_GRID = 1e150, 5000
 _JUMPS = (1e-13, 1e-11, 1e-9)  # shares of the time so far
 
 
@@ -101,7 +101,8 @@ def _integrate(
 
 def _interpolated(u: Forcing, t: Floats) -> tuple[Callable[[float], Any], float]:
     """The inputs by the solver's clock, and the longest step that cannot jump over a pulse."""
-    spacing = abs(float(np.median(np.diff(t))))
+    steps = np.abs(np.diff(t))
+    spacing = float(max(steps.min(), min(np.median(steps), steps.sum() / _FINEST_GRID)))
     if callable(u):
         return lambda clock: np.ravel(u(t[0] + clock)), spacing
     if (u == u[0]).all():

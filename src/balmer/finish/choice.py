@@ -67,8 +67,9 @@ class _Scorer:
         self.probes = on_columns(between_rows, checked.X, used)
         self.outskirts = on_columns(beyond_rows, checked.X, used)
         self.weights = self.noise.weights(checked, checked.predict(shortlist.champion))
-        care = _CURVE_CARE if shortlist.is_curve else 1.0
-        self.rounder = Rounder(checked, self.weights, len(self.table.y), care)
+        self.fine_rounder = Rounder(checked, self.weights, len(self.table.y), _CURVE_CARE)
+        usual = Rounder(checked, self.weights, len(self.table.y))
+        self.rounder = self.fine_rounder if shortlist.is_curve else usual
         self.allows = shortlist.problem.constraints.on_range(self.table.X)
         self.is_loss = isinstance(self.noise, Loss)
 
@@ -86,7 +87,8 @@ class _Scorer:
         if self.noise.heavy and not untouched:
             # The search's weights came from its champion's residuals, and so favour it.
             formula = refine(formula, self.table.take(self.shortlist.places), self.noise)[0]
-        formula = formula if untouched else self.rounder.evenly(formula)
+        if not untouched or finalist.length < math.inf:  # Those of the last fit stay as they are.
+            formula = (self.fine_rounder if untouched else self.rounder).evenly(formula)
         price = finalist.price + pole_price(len(y)) * runs_wild(formula, self.probes, y)
         price += EXPLOSION * explodes(formula, self.outskirts, y)
         return self.score(formula, price + TIE * bool(columns(formula)))

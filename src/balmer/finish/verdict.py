@@ -10,6 +10,7 @@ from balmer.finish.losses import Loss
 from balmer.finish.refinement import count_constants
 from balmer.finish.result import Verdict
 from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.text import rough_text
 from balmer.formula.tree import Formula, columns, free_constants, per_group
 from balmer.problem.noise import FLOAT_NOISE, MIXED, NoiseModel, rms
 from balmer.problem.rounding import ROUNDING_TOLERANCE, rounding_errors
@@ -21,6 +22,7 @@ _COARSEST_ROUNDING = 1e-5
 _DIGITS_PER_CONSTANT = 1.5
 _PATTERN_SCORE = 3.7  # standard scores beyond this are not chance, among some tens of tests
 _MOST_ORDERINGS = 30
+_SIGMAS_PER_MEDIAN = 1.4826
 _FEW_ROWS, _TOO_FEW_ROWS, _BEND_CHANCE = 64, 12, 0.002
 _LEAST_GAIN = 2.0  # over a constant, in nats
 
@@ -44,7 +46,12 @@ def judge(
     spread = rms(weights * (y[sample] - np.average(y[sample], weights=weights**2)))
     gain = len(sample) * (1 - rms(weights * residuals[sample]) / spread) if spread else math.inf
     useless = not isinstance(noise, Loss) and not noise.heavy and gain < _LEAST_GAIN
-    if not columns(formula) or useless:
+    if useless and columns(formula):
+        return "nothing found", (
+            "The formula describes the target no better than a constant does. Check its form, and "
+            "the units of its numbers."
+        )
+    if not columns(formula):
         return "nothing found", (
             "No formula describes the target better than a constant does. "
             "More rows or other inputs may show a law."
@@ -53,7 +60,10 @@ def judge(
         return "nothing found", "The formula has as many constants as rows, so they cannot test it."
     if is_exact(formula, rows, predicted):
         return "exact", "The formula matches every row to the precision of the data."
-    scatter = f"a typical error of {rms(residuals):.2g}, where the target varies by {y.std():.2g}"
+    is_robust = noise.heavy or noise.kind in ("huber", "absolute")
+    typical = _SIGMAS_PER_MEDIAN * np.median(np.abs(residuals)) if is_robust else 0
+    error, variation = map(rough_text, (typical or rms(residuals), y.std()))
+    scatter = f"a typical error of {error}, where the target varies by {variation}"
     if sigma is not None:
         degrees = max(len(y) - constants, 1)
         ratio = float(np.sum((residuals / sigma) ** 2)) / degrees

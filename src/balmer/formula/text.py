@@ -67,6 +67,11 @@ def number_text(value: float) -> str:
     return text.replace("e+", "e").replace("e0", "e").replace("e-0", "e-")
 
 
+def rough_text(value: float) -> str:
+    """Two digits, with 370 for 3.7e+02."""
+    return f"{float(f'{value:.2g}'):g}"
+
+
 def estimate_text(value: float, error: float) -> str:
     """With no digits far below those of the error."""
     is_vague = 1e-300 < error < math.inf

@@ -18,9 +18,8 @@ _TIMES_OF_DAY = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M
 
 def read_times(column: pd.Series, spelling: str | None = None) -> tuple[pd.Index, list[str]]:
     """With notes. `spelling` is as for `strptime`."""
-    packed = "date" in str(column.name).lower() and not is_text(column)
-    packed = packed and pd.to_numeric(column, errors="coerce").between(1e7, 3e7).all()
-    if not (spelling or packed or is_text(column)):
+    spelling = spelling or _packed_spelling(column)
+    if not (spelling or is_text(column)):
         return pd.Index(numeric_columns(column.to_frame(), [column.name]).iloc[:, 0]), []
     cells = _as_text(column)
     if not spelling and cells.dropna().str.fullmatch(CLOCK).all():
@@ -47,6 +46,18 @@ def read_times(column: pd.Series, spelling: str | None = None) -> tuple[pd.Index
                 f"give --date-format {chosen!r} or --date-format {rival!r}"
             )
     return pd.Index(whole[chosen]), [f"Read dates as {chosen}."] * (chosen != "ISO8601")
+
+
+def _packed_spelling(column: pd.Series) -> str | None:
+    """For 20240301 or 202403 in a column that is named for dates."""
+    if is_text(column) or not re.search(r"dat[eu]|day|month|period", str(column.name), re.I):
+        return None
+    numbers = pd.to_numeric(column, errors="coerce").dropna()
+    for spelling, scale in ("%Y%m%d", 10_000), ("%Y%m", 100):
+        is_recent = (numbers // scale).between(1600, 2300).all()
+        if is_recent and _read(_as_text(column), spelling).count() == column.count():
+            return spelling
+    return None
 
 
 def holds_dates(column: pd.Series) -> bool:

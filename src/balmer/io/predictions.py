@@ -56,7 +56,7 @@ def for_states(system: System, table: pd.DataFrame, roles: Roles) -> Answer:
     for piece in pieces:
         rows = table.index.get_indexer(piece.table.index)
         if timed:
-            X[rows, -1] = clock.as_numbers(piece.times, system.names[-1])
+            X[rows, -1] = _numbers(piece, roles, system.names[-1])
         else:
             x, u = np.hsplit(shown.to_numpy()[rows], [len(system.states)])
             X[rows] = with_lags(Trajectory(_times(system, piece, roles), x, u), system.order)
@@ -103,11 +103,15 @@ def _require_derivatives(
 
 
 def _pieces(system: System, table: pd.DataFrame, roles: Roles) -> tuple[list[Piece], Roles]:
-    own = [name for name in table if name.casefold() == system.names[-1].casefold()]
+    def present(names: Sequence[str]) -> list[str]:
+        folded = {name.casefold(): name for name in table}
+        found = (name if name in table else folded.get(name.casefold()) for name in names)
+        return [name for name in found if name]
+
+    states = present((*system.states, *system.inputs))
+    own = [name for name in present(system.names[-1:]) if name not in states]
     if system.kind == "ode" and own and not (roles.time or roles.step):
         roles = roles._replace(time=own[0])
-    spoken_for = {name.casefold() for name in (*system.states, *system.inputs)}
-    states = [name for name in table if name.casefold() in spoken_for]
     roles = find_roles(table, system.kind, roles._replace(states=states))
     return split([table], [""], roles)[0], roles
 
@@ -117,7 +121,14 @@ def _times(system: System, piece: Piece, roles: Roles) -> Floats:
     if piece.times.hasnans:
         raise ValueError(f"Row {piece.table.index[piece.times.isna()][0]} has no time.")
     bare = trajectory_of(piece, time, [], [])
-    return bare.t if system.kind == "ode" else in_steps([bare], roles)[0].t
+    return _numbers(piece, roles, time) if system.kind == "ode" else in_steps([bare], roles)[0].t
+
+
+def _numbers(piece: Piece, roles: Roles, time: str) -> Floats:
+    """The piece's times in the unit of the model's."""
+    numbers = clock.as_numbers(piece.times, time)
+    is_plain = roles.time and piece.times.dtype.kind not in "mM"
+    return numbers * clock.conversion(str(roles.time), time) if is_plain else numbers
 
 
 def _keys(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:

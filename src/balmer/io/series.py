@@ -50,7 +50,7 @@ def read_series(files: Sequence[str], kind: str, roles: Roles) -> tuple[Series, 
     tables = [with_whole_dates(read_table(file)) for file in files]
     roles = find_roles(tables[0], kind, roles)
     pieces, notes = split(tables, files, roles)
-    states, inputs, remarks = _states_and_inputs(tables[0], pieces, roles)
+    states, inputs, remarks = _states_and_inputs(tables[0], pieces, roles, kind)
     time = clock.name_for([piece.times for piece in pieces])
     time = time or roles.time or "t" + "_" * ("t" in (*states, *inputs))
     trajectories = [trajectory_of(piece, time, states, inputs) for piece in pieces]
@@ -135,7 +135,7 @@ def split(
 
 
 def _states_and_inputs(
-    first: pd.DataFrame, pieces: list[Piece], roles: Roles
+    first: pd.DataFrame, pieces: list[Piece], roles: Roles, kind: str
 ) -> tuple[list[str], list[str], list[str]]:
     states, inputs = (
         [find_column(first, n) for n in ns or ()] for ns in (roles.states, roles.inputs)
@@ -149,7 +149,10 @@ def _states_and_inputs(
             reason = "it is another time"
         if not reason:
             distinct = [columns_of(piece, [name]).iloc[:, 0].dropna().unique() for piece in pieces]
-            if max(map(len, distinct)) > 1:
+            if kind == "ode" and max(map(len, distinct)) == 2 == len(set(np.concatenate(distinct))):
+                inputs.append(name)
+                notes.append(f"Took {name!r} for an input: it switches between two values.")
+            elif max(map(len, distinct)) > 1:
                 states.append(name)
             elif len(set(np.concatenate(distinct))) > 1:
                 inputs.append(name)
@@ -178,7 +181,7 @@ def trajectory_of(
     try:
         return checked(Trajectory(t, x, u), piece.where, rows)
     except UnorderedTimes as error:
-        advice = "Sort the rows, or name the column that tells runs apart with --trajectory."
+        advice = "Sort the rows, average replicates, or name a column of runs with --trajectory."
         raise ValueError(f"{error} {advice}") from None
 
 

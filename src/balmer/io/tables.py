@@ -12,7 +12,7 @@ import pandas as pd
 from balmer.io.columns import describe_rows, find_column
 from balmer.io.grid import Grid, text_grid, workbook_grid
 from balmer.io.layout import find_layout
-from balmer.io.numbers import parse
+from balmer.io.numbers import CLOCK, DATE, parse
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|std\.? ?(dev)?|count):?", re.I)
@@ -106,12 +106,18 @@ def _without_footer(table: pd.DataFrame) -> tuple[pd.DataFrame, list[int]]:
         summary = isinstance(cells[0], str) and _SUMMARY.fullmatch(cells[0])
         if not summary and any(isinstance(cell, float) for cell in cells):
             break
+        if not summary and (_holds_date(table.iloc[end - 1]) & _holds_date(table.iloc[0])).any():
+            break  # a date to forecast for
         end -= 1
     body = table.iloc[:end].copy(deep=False)
     for i in body.select_dtypes(object):
         if not any(isinstance(cell, str) for cell in body[i].to_numpy()):
             body[i] = body[i].astype(float)
     return body, table.index[end:].tolist()
+
+
+def _holds_date(row: pd.Series) -> pd.Series:
+    return row.map(lambda cell: bool(DATE.match(str(cell)) or re.fullmatch(CLOCK, str(cell))))
 
 
 def _spaced_names(names: list[str], table: pd.DataFrame, grid: Grid) -> list[str]:

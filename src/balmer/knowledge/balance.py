@@ -78,6 +78,8 @@ class Balance:
 
     def converted(self) -> Formula:
         """With a factor wherever km must become m, unless a large integer may be doing that."""
+        if self.gaps.intersection(_terms(self.formula, 0)):
+            raise ValueError("The template's units do not balance: multiply a term by a constant.")
         numbers = [node for node in walk(self.formula) if isinstance(node, Constant)]
         if any(number.is_integer and abs(number.value) >= 10 for number in numbers):
             return self.formula
@@ -148,6 +150,14 @@ class Balance:
 def _places(node: Call, at: int) -> tuple[int, int]:
     """Of its operands, in prefix order."""
     return at + 1, at + 1 + size(node.operands[0])
+
+
+def _terms(node: Formula, at: int) -> list[int]:
+    """The places of the outermost sum's terms, without bare numbers."""
+    if isinstance(node, Call) and node.operator.name in _SAME:
+        parts = zip(node.operands, _places(node, at), strict=False)
+        return [place for part in parts for place in _terms(*part)]
+    return [at] * bool(columns(node))
 
 
 def _rebuilt(

@@ -122,7 +122,7 @@ class Brief:
 
     def present(self, results: Mapping[int, Result], budget: Budget | None) -> tuple[Result, ...]:
         """With their constants' units, and with what repeats the run."""
-        spent = self._earlier_evaluations + (max(budget.evaluations, 1) if budget else 0)
+        spent = self._earlier_evaluations + (budget.evaluations if budget else 0)
         seed = self.settings.random_state
         seed = budget.seed if seed is None and budget else seed or 0
         shown = (

@@ -27,15 +27,15 @@ def by_target(value: Any, targets: Sequence[str], option: str, several: bool) ->
             # An array's only target has no name of its own.
             name = "y" if list(targets) == ["y"] and name.isidentifier() else name
             place = places[known(name, places, f"The left side in {option} is", "a target")]
+            if (parts := _OF_A_STATE.fullmatch(targets[place])) and parts[1] == name:
+                raise ValueError(f"{option} says how {name} changes: write {parts[0]} on the left.")
             if owner not in (None, place):
                 raise ValueError(f"{option} gives {targets[owner]!r} a formula for {name!r}.")
             owner = place
         for place in range(len(targets)) if owner is None else [owner]:
             found[place].append(text)
             if found[place][1:] and not several:
-                raise ValueError(
-                    f"{option} has two formulas for {targets[place]!r}: give each a left side."
-                )
+                raise ValueError(f"{option} has two formulas for {targets[place]!r}.")
     return found
 
 
@@ -67,6 +67,10 @@ def _target_spellings(targets: Sequence[str]) -> dict[str, int]:
     for place, target in enumerate(targets):
         if parts := _OF_A_STATE.fullmatch(target):
             state, primes = parts[1], "'" * len(parts[2].removesuffix("next"))
-            for name in state, state + primes, *[f"d{state}/dt"] * (primes == "'"):
+            for name in (
+                state,
+                state + primes,
+                {"t": f"d{state}/dt", "next": f"{state}[n+1]"}.get(parts[2], state),
+            ):
                 places.setdefault(name, place)
     return places

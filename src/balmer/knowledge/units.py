@@ -42,7 +42,7 @@ def registry() -> Any:
     return pint.UnitRegistry()
 
 
-def _parse(unit: Any, column: str) -> Any:
+def parse_unit(unit: Any, column: str) -> Any:
     text = "" if unit is None else str(unit).strip()
     try:
         if len(text) <= _LONGEST and not _TOWER.search(text):
@@ -60,7 +60,7 @@ def header_unit(header: str) -> str | None:
     if not (parts := _HEADER.fullmatch(header)):
         return None
     try:
-        return str(_parse(parts[2], header))
+        return str(parse_unit(parts[2], header))
     except ValueError as error:
         warnings.warn(f"{error} It is taken as a pure number.", stacklevel=2)
         return None
@@ -80,11 +80,11 @@ def _column_units(given: Any, names: Sequence[str], option: str) -> list[Any] | 
             raise ValueError(
                 f"{option} names {name!r}, which is not among {', '.join(names[:12])}."
             )
-        units[names[places[name]]] = _parse(unit, name)
+        units[names[places[name]]] = parse_unit(unit, name)
     for name in names:
         if name not in units and (unit := header_unit(name)) is not None:
-            units[name] = _parse(unit, name)
-    return [units.get(name, _parse("", name)) for name in names] if units else None
+            units[name] = parse_unit(unit, name)
+    return [units.get(name, parse_unit("", name)) for name in names] if units else None
 
 
 @dataclass(frozen=True)

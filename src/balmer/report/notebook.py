@@ -5,7 +5,7 @@ from html import escape
 from balmer.dynamics import clock
 from balmer.dynamics.system import System
 from balmer.finish.result import Result
-from balmer.formula.text import estimate_text
+from balmer.formula.text import estimate_text, rough_text
 from balmer.formula.tree import size
 from balmer.formula.typeset import to_mathml
 from balmer.io.export import Typeset, typeset, typeset_state
@@ -50,7 +50,7 @@ def constants_table(result: Result) -> str:
         [
             name,
             estimate_text(each["value"], each["stderr"]),
-            f"{each['stderr']:.2g}",
+            rough_text(each["stderr"]),
             each.get("unit", ""),
         ]
         for name, each in result.constants().items()

@@ -20,6 +20,7 @@ from balmer.dynamics.series import Series
 from balmer.dynamics.system import System
 from balmer.finish.result import Result
 from balmer.formula.arrays import Floats, evaluate
+from balmer.formula.text import number_text
 from balmer.formula.tree import size
 from balmer.formula.typeset import to_mathml
 from balmer.io.export import (
@@ -108,11 +109,15 @@ def _page(
         f"{constants_table(result)}{f'<h2>On held-out rows</h2><p>{score}</p>' * bool(score)}</div>"
         for result, score in zip(results, content.scores, strict=True)
     ]
-    spans = [[name, f"{low:.10g}", f"{high:.10g}"] for name, (low, high) in content.ranges.items()]
+    spans = [
+        [name, *(number_text(end).removesuffix(".0") for end in _short(np.array(ends)))]
+        for name, ends in content.ranges.items()
+    ]
     assets = files("balmer.report")
     return Template((assets / "page.html").read_text(encoding="utf-8")).substitute(
         title=escape(title),
         verdicts="".join(verdicts),
+        summary=escape("; ".join(f"{result.target}: {result.verdict}" for result in results)),
         shown=content.shown,
         ranges=html_table(["column", "from", "to"], spans),
         notes="".join(f"<li>{escape(note)}</li>" for note in notes),

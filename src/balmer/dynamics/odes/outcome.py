@@ -22,6 +22,7 @@ from balmer.finish.front import SELECTIONS, Scored, equations, pareto
 from balmer.finish.losses import Loss
 from balmer.finish.result import Noise, Result, Verdict
 from balmer.formula.arrays import Floats
+from balmer.formula.text import rough_text
 from balmer.formula.tree import (
     Formula,
     columns,
@@ -71,7 +72,8 @@ class _Choice:
         self.front = pareto([self.best, *sources], self.best)
         self.rough = self.front[SELECTIONS[brief.settings.model_selection](equations(self.front))]
         self.formula = sources.get(self.rough, formula)
-        if not (self.is_precise or brief.known[state].template):
+        self.is_searched = not brief.known[state].template
+        if self.is_searched and not self.is_precise:
             problem = brief.problem(state, Rows(self.view.points, np.zeros(0), np.zeros(0)), ())
             # A rate has a unit, so it is seldom round.
             self.formula = with_vague_freed(self.formula, partial(self._covariance, problem), False)
@@ -121,6 +123,11 @@ class _Choice:
             verdict = "nothing found"
         error, name = math.sqrt(final.loss), series.states[state]
         explanation = _explain(verdict, name, error, self.spread, standings.orbit)
+        if tied := [series.states[k] for k in course.tied if self.is_searched]:
+            explanation += (
+                f" A weighted sum of {', '.join(tied)} never changes, so other equations fit these "
+                "data equally well. A run with another total would tell them apart."
+            )
         if spikes := course.spikes[state]:
             explanation += f" Values left out as spikes: {spikes}."
         total = sum(len(each.t) for each in series.trajectories)
@@ -151,7 +158,8 @@ def _explain(verdict: Verdict, name: str, error: float, spread: float, orbit: Or
         subject = "The system drifts from the data. Steered back at each sample, its simulation"
     if verdict == "exact":
         return f"{subject} follows {name} to the precision of the data."
-    scatter = f"{subject} misses {name} by {error:.2g} a sample, where it varies by {spread:.2g}."
+    misses, varies = map(rough_text, (error, spread))
+    scatter = f"{subject} misses {name} by {misses} a sample, where it varies by {varies}."
     if verdict == "within noise":
         return (
             f"{scatter} The errors show no pattern. Only more precise data, or trajectories from "

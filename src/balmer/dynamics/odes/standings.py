@@ -25,6 +25,7 @@ _EXACT_DIGITS, _DIGITS_PER_CONSTANT = (8.0, 9.5), 2
 # In nats: what a challenger must gain, and how far it may trail in the search to get its trial.
 _MARGIN, _BENEFIT_OF_DOUBT = 0.3, 10.0
 _NEWS = 3.0  # a system that gains this much gives those that it beat another trial
+_SPOILT = 60.0  # on clean data, a simulation that trails the weak forms by this much is dropped
 _WEIGHTS = (0.1, 0.3, 2.0)  # of a misfit, against what the search gave it
 
 
@@ -98,8 +99,9 @@ class Standings:
         """Take the front of a search in one of the weak forms."""
         form.front = self._surcharges.add(front, state, form.multiplier is None)
         form.consider(form.front)
-        if self.form(state).multiplier is not None:
-            # No simulation gets past a division by zero.
+        # No simulation gets past a division by zero.
+        divides = self.form(state).multiplier is not None
+        if divides or self._length(self.orbit, self.chosen) == math.inf:
             self.orbit = None
         if not self.orbit:
             self.chosen = [self.form(k).best for k in range(len(self.chosen))]
@@ -163,7 +165,10 @@ class Standings:
         if not orbit:
             return math.inf
         breaches = sum(not self.allows(formula) for formula in orbit.guess.formulas)
-        return orbit.misfit + sum(each.price for each in system) + FORBIDDEN * breaches
+        length = orbit.misfit + sum(each.price for each in system) + FORBIDDEN * breaches
+        # One wrong equation of a stiff system can spoil the simulation of all.
+        weak = sum(self.form(state).best.length for state in range(len(system)))
+        return length if self.course.noisy.any() or length < weak + _SPOILT else math.inf
 
 
 def _contenders(front: list[Finalist], is_noise: bool) -> list[Finalist]:

@@ -66,6 +66,20 @@ class Course:
         is_smooth = ~self.noisy & (np.median(self.doubts, axis=0) < PRECISE * sizes)
         return np.where(is_smooth, 30 * self.noise + PRECISE**2 * self.spreads, np.inf)
 
+    @cached_property
+    def tied(self) -> list[int]:
+        """The states that share in a total that, within their noise, never changes."""
+        states = np.flatnonzero(self.noise < 0.05 * self.spreads)
+        values = self.samples[:, states] - self.samples[:, states].mean(axis=0)
+        moving = np.flatnonzero(values.std(axis=0) > 0.5 * self.spreads[states])
+        states, values = states[moving], values[:, moving]
+        if not 1 < len(states) < len(values) / 3:
+            return []
+        errors = np.maximum(self.noise, PRECISE**2 * self.spreads)[states]
+        _, sizes, totals = np.linalg.svd(values / errors, full_matrices=False)
+        shares = np.abs(totals[sizes < np.sqrt(len(values))]) * self.spreads[states] / errors
+        return states[(shares > 0.01 * shares.max(axis=1, keepdims=True)).any(axis=0)].tolist()
+
     @property
     def points(self) -> Floats:
         return self.nodes.reshape(-1, self.nodes.shape[2])

@@ -1,21 +1,25 @@
 """The samples that an equation is fitted to: all that are usable, or a digest of a long series."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
 from balmer.checks import MAX_MAGNITUDE
 from balmer.dynamics.series import FEWEST_SPARE, Series, Trajectory
+from balmer.dynamics.tracing.plateaus import without_plateaus
 
 # In all states together. The time that one simulation takes grows with it.
 _MOST_VALUES = 4096
 _STRETCHES = 4
+_GAP, _AROUND = 15, 8  # a gap is this many times the mean of so many steps on each side
 # A block with this many values is summed up by a cubic, and any other by its middle sample.
 _FEWEST_FITTED = 8
 
 
 def usable(series: Series, order: int) -> tuple[Trajectory, ...]:
-    trajectories = _long_enough(list(map(_trim, series.trajectories)), order)
+    pieces = [without_plateaus(piece) for each in series.trajectories for piece in _at_gaps(each)]
+    trajectories = _long_enough(list(map(_trim, pieces)), order)
     largest = np.max([np.nanmax(np.abs(each.x), axis=0) for each in trajectories], axis=0)
     for state, value in zip(series.states, largest, strict=True):
         if value and not 1 / MAX_MAGNITUDE < value < MAX_MAGNITUDE:
@@ -30,6 +34,17 @@ def usable(series: Series, order: int) -> tuple[Trajectory, ...]:
 
 def _cut(trajectory: Trajectory, part: slice) -> Trajectory:
     return Trajectory(*(values[part] for values in trajectory))
+
+
+def _at_gaps(trajectory: Trajectory) -> list[Trajectory]:
+    """No one step can bridge an interval that is far longer than all those around it."""
+    steps = np.diff(trajectory.t)
+    if len(steps) <= 2 * _AROUND:
+        return [trajectory]
+    t, own = trajectory.t, steps[_AROUND:-_AROUND]
+    around = (t[2 * _AROUND + 1 :] - t[: -2 * _AROUND - 1] - own) / (2 * _AROUND)
+    gaps = _AROUND + 1 + np.flatnonzero(own > _GAP * around)
+    return [_cut(trajectory, slice(*ends)) for ends in pairwise([0, *gaps, None])]
 
 
 def _trim(trajectory: Trajectory) -> Trajectory:

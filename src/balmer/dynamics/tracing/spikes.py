@@ -31,6 +31,12 @@ def _spikes(t: Floats, values: Floats) -> Any:
     matrix = differences(t, _ORDER)
     rough, touched = matrix @ values, (matrix != 0).T
     heights = (matrix.T @ rough) ** 2 / (matrix**2).sum(axis=0)
-    usual = np.maximum(median_filter(heights, _NEIGHBOURS), 1e-12 * values.var())
     explains = heights > (1 - _LEFT) * (touched @ rough**2)
-    return (heights > _TALL**2 * usual) & explains & (touched.sum(axis=1) > _ORDER)
+    # Noise that grows with the value makes every peak tall.
+    sizes = np.maximum(median_filter(values**2, 3), 1e-6 * values.var() + 1e-300)
+    is_tall = _stands_out(heights, 1e-12 * values.var()) & _stands_out(heights / sizes, 0)
+    return is_tall & explains & (touched.sum(axis=1) > _ORDER)
+
+
+def _stands_out(heights: Floats, least: float) -> Any:
+    return heights > _TALL**2 * np.maximum(median_filter(heights, _NEIGHBOURS), least)

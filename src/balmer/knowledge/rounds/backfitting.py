@@ -74,6 +74,7 @@ class Backfitting:
         for fit in simple_fillings(self.template):
             if known.is_curve:
                 standings.enter(from_scratch(fit, standings.objective, self.rng, 1.0, self._spend))
+                self._spend(1)  # A linear fit counts too.
             elif known.template:
                 standings.enter(from_scratch(fit, standings.objective, self.rng))
             else:
