@@ -141,6 +141,7 @@ def test_a_left_side_says_which_state_is_meant(left):
         ({"S": "I_t = k*I"}, "gives 'S_t' a formula for 'I_t'"),
         ([f"{SIR[0]}; beta = 0.4", f"{SIR[1]}; beta = 0.6"], "say of beta"),
         ("S = exp(-k*t)", "write S_t on the left"),
+        (" = k*S", "left side in template is ''"),
         ("k*S_t", "with order=2"),
     ],
 )

@@ -7,7 +7,8 @@ from typing import Any
 from balmer.knowledge.units import spellings
 from balmer.options import suggestion
 
-_LEFT_SIDE = re.compile(r"""\s*('[^']*'|"[^"]*"|[^=;<>\n'"]{1,200}(?:(?<=\w)'+)?)\s*=(?!=)""")
+_LEFT_SIDE = re.compile(r"""\s*('[^']*'|"[^"]*"|[^=;<>\n'"]+(?:(?<=\w)'+)?)\s*=(?!=)""")
+_LONGEST_LEFT = 120
 _OF_A_STATE = re.compile(r"(.+)_(t+|next)")
 
 
@@ -21,9 +22,9 @@ def by_target(value: Any, targets: Sequence[str], option: str, several: bool) ->
     """Each target's right sides. A flat list is for all targets if each may have `several`."""
     places, found = _target_spellings(targets), [list[Any]() for _ in targets]
     for owner, text in _owned(value, places, len(targets), option, several):
-        if left := isinstance(text, str) and _LEFT_SIDE.match(text):
+        if left := _left_side(text):
             name, text = left[1].strip(), text[left.end() :]
-            name = name[1:-1] if name[0] in "'\"" else name
+            name = name[1:-1] if name.startswith(("'", '"')) else name
             # An array's only target has no name of its own.
             name = "y" if list(targets) == ["y"] and name.isidentifier() else name
             place = places[known(name, places, f"The left side in {option} is", "a target")]
@@ -39,6 +40,10 @@ def by_target(value: Any, targets: Sequence[str], option: str, several: bool) ->
     return found
 
 
+def _left_side(text: Any) -> re.Match[str] | None:
+    return _LEFT_SIDE.match(text, 0, _LONGEST_LEFT) if isinstance(text, str) else None
+
+
 def _owned(
     value: Any, places: Mapping[str, int], count: int, option: str, several: bool
 ) -> list[tuple[int | None, Any]]:
@@ -52,7 +57,7 @@ def _owned(
         ]
     listed = items(value)
     nested = any(isinstance(item, list | tuple) for item in listed)
-    named = any(isinstance(item, str) and _LEFT_SIDE.match(item) for item in listed)
+    named = any(map(_left_side, listed))
     if not nested and (several or named or not isinstance(value, list | tuple)):
         return [(None, text) for text in listed if text is not None]
     if len(listed) != count:
@@ -67,10 +72,7 @@ def _target_spellings(targets: Sequence[str]) -> dict[str, int]:
     for place, target in enumerate(targets):
         if parts := _OF_A_STATE.fullmatch(target):
             state, primes = parts[1], "'" * len(parts[2].removesuffix("next"))
-            for name in (
-                state,
-                state + primes,
-                {"t": f"d{state}/dt", "next": f"{state}[n+1]"}.get(parts[2], state),
-            ):
+            usual = {"t": f"d{state}/dt", "next": f"{state}[n+1]"}.get(parts[2], state)
+            for name in state, state + primes, usual:
                 places.setdefault(name, place)
     return places
