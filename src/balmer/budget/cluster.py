@@ -11,7 +11,7 @@ from balmer.search.islands.referee import Referee
 from balmer.search.islands.workers import Workers, prepare
 
 _CONNECTION_SECONDS, _CENSUS_SECONDS = 5, 2
-_LARGEST_BUNDLE = 4
+_LARGEST_BUNDLE = 8
 
 
 class _Cluster(Workers):
