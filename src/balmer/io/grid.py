@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from balmer.io.numbers import DATE, looks_numeric
 
 HEAD_ROWS = 1000
 # A header has too few letters to tell more code pages apart.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_detect = partial(chardet.detect, include_encodings=("utf-8", "utf-8-sig", "utf-16", "cp1252"))
 # A spreadsheet's error values, such as #N/A, start with # too.
 COMMENT = r"(?:#(?!N/A|[A-Z/0]+[!?])|%|//|```)"
 # Split at its decimal commas, the row 1,5 2,5 leaves a cell with two numbers in it.
@@ -32,8 +33,8 @@ class Grid(NamedTuple):
 
 
 def text_grid(data: bytes, scratch: Path) -> Grid:
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-    text = data.decode(found["encoding"] or "utf-8", errors="replace")
+    encoding = "ascii" if data.isascii() else _detect(data, max_bytes=len(data))["encoding"]
+    text = data.decode(encoding or "utf-8", errors="replace")
     if "\0" in text:
         raise ValueError("the file is not text, a workbook or Parquet")
     if "\r" in text:
