@@ -38,10 +38,12 @@ def with_vague_freed(
         return {} if matrix is None else dict(zip(names, np.diag(matrix), strict=True))
 
     named = name_constants(formula)
-    if only_if_it_sways and not fitted(named):
+    trials = list(map(name_constants, _with_one_freed(named)))
+    if not trials or (only_if_it_sways and not fitted(named)):
         return formula
-    for trial in map(name_constants, _with_one_freed(named)):
-        before, after = variances(named), variances(trial)
+    before = variances(named)
+    for trial in trials:
+        after = variances(trial)
         if len(after) != len(before) + 1:
             continue
         new = next(leaf for leaf in fitted(trial) if leaf.name not in before)

@@ -19,8 +19,9 @@ from balmer.problem.noise import FLOAT_NOISE, NoiseModel, likeliest, rms
 from balmer.problem.rows import Rows
 
 _NAMED = re.compile(r"\s*([a-z]+)\s*(?:\(\s*([-+.e\d]+)\s*\))?\s*", re.IGNORECASE)
+SIGMAS_PER_MEDIAN = 1.4826  # of Gaussian errors' sizes
 # Huber's threshold over the median error: 95% efficient on Gaussian noise.
-_HUBER = 1.345 * 1.4826
+_HUBER = 1.345 * SIGMAS_PER_MEDIAN
 _SCALES = (NoiseModel("additive", heavy=True), NoiseModel("relative", heavy=True))
 
 

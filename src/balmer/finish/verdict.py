@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from balmer.finish.losses import Loss
+from balmer.finish.losses import SIGMAS_PER_MEDIAN, Loss
 from balmer.finish.refinement import count_constants
 from balmer.finish.result import Verdict
 from balmer.formula.arrays import Floats, evaluate
@@ -22,7 +22,6 @@ _COARSEST_ROUNDING = 1e-5
 _DIGITS_PER_CONSTANT = 1.5
 _PATTERN_SCORE = 3.7  # standard scores beyond this are not chance, among some tens of tests
 _MOST_ORDERINGS = 30
-_SIGMAS_PER_MEDIAN = 1.4826
 _FEW_ROWS, _TOO_FEW_ROWS, _BEND_CHANCE = 64, 12, 0.002
 _LEAST_GAIN = 2.0  # over a constant, in nats
 
@@ -61,7 +60,7 @@ def judge(
     if is_exact(formula, rows, predicted):
         return "exact", "The formula matches every row to the precision of the data."
     is_robust = noise.heavy or noise.kind in ("huber", "absolute")
-    typical = _SIGMAS_PER_MEDIAN * np.median(np.abs(residuals)) if is_robust else 0
+    typical = SIGMAS_PER_MEDIAN * np.median(np.abs(residuals)) if is_robust else 0
     error, variation = map(rough_text, (typical or rms(residuals), y.std()))
     scatter = f"a typical error of {error}, where the target varies by {variation}"
     if sigma is not None:
@@ -114,7 +113,7 @@ def has_pattern(
     """Whether neighbouring rows have like residuals: along any column, or in all the used ones."""
     others = [column for column in range(X.shape[1]) if column not in used]
     orderings = [predicted, *(X[:, column] for column in (used + others)[:_MOST_ORDERINGS])]
-    if _bends(scores, orderings[: 1 + len(used)]):
+    if len(scores) <= _FEW_ROWS and _bends(scores, orderings[: 1 + len(used)]):
         return True
     orders = [np.argsort(values, kind="stable") for values in orderings]
     if grouped:
@@ -138,7 +137,7 @@ def has_pattern(
 def _bends(scores: Floats, orderings: list[Floats]) -> bool:
     """Whether a parabola or a quartic follows the ranks of a few rows. Runs need more of them."""
     count, ranks = len(scores), _ranks(scores)
-    for values, degree in itertools.product(orderings if count <= _FEW_ROWS else (), (2, 4)):
+    for values, degree in itertools.product(orderings, (2, 4)):
         if (spare := (count - degree - 1) / 2) > 0 and np.ptp(values):
             basis = np.linalg.qr(np.vander(_ranks(values), degree + 1))[0]
             explained = min(np.sum((ranks @ basis) ** 2) / count, 1)

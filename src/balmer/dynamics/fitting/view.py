@@ -74,12 +74,10 @@ class View:
         residuals, root = self.residuals(formula), np.zeros((len(free_constants(formula)), 0))
         left_open = np.zeros(len(root), dtype=bool)
         for _ in range(_STEPS):
-            slopes, unknowns = (
-                self.respond(constant_slopes(formula, self.points)),
-                Unknowns([formula]),
-            )
+            slopes = self.respond(constant_slopes(formula, self.points))
             if not (np.isfinite(slopes).all() and np.isfinite(residuals).all()):
                 break
+            unknowns = Unknowns([formula])
             step, root, left_open = unknowns.solve(slopes, residuals)
             (trial,) = unknowns.formulas(unknowns.values + step)
             before, after = self.error(residuals), self.residuals(trial)

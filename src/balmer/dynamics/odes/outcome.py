@@ -123,7 +123,8 @@ class _Choice:
             verdict = "nothing found"
         error, name = math.sqrt(final.loss), series.states[state]
         explanation = _explain(verdict, name, error, self.spread, standings.orbit)
-        if tied := [series.states[k] for k in course.tied if self.is_searched]:
+        if self.is_searched and course.tied:
+            tied = [series.states[k] for k in course.tied]
             explanation += (
                 f" A weighted sum of {', '.join(tied)} never changes, so other equations fit these "
                 "data equally well. A run with another total would tell them apart."
