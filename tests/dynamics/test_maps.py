@@ -35,11 +35,14 @@ def test_gongs_orbits_give_just_the_logistic_map(case, seed):
     assert result.evaluations <= 20_000
 
 
-def test_a_signal_during_the_first_search_ends_the_second_too(monkeypatch):
+def test_a_signal_during_the_first_search_ends_the_second_too(monkeypatch, request):
     def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)
         return row_weights(*arguments)
 
+    # A shell starts a background job with Ctrl-C ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     monkeypatch.setattr(maps, "row_weights", interrupted)
     x = np.random.default_rng(0).random(50)
     assert SymbolicMap(max_evals=100_000, random_state=0).fit(x).n_evals_ < 1000
